@@ -1,0 +1,79 @@
+/* The memory that one process image shares with the reader: a sparse memfd that holds a
+ * `struct shared` and then one ring for each slot. The reader trusts none of it. */
+#ifndef PYSHIM_SHARED_H
+#define PYSHIM_SHARED_H
+
+#include "pyshim/rules.h"
+#include "pyshim/wire.h"
+#include "pyshim/wire_python.h"
+
+#define SHARED_SLOTS_MAX 32768 /* live threads in a process */
+#define SHARED_SPAWNS 16
+#define SHARED_NOTICE_MAX 320
+
+/* Control words of one ring. A slot serves one thread at a time. */
+struct shared_slot {
+    struct ring_cursors cursors;
+    _Atomic uint32_t tid;         /* 0 while the slot is free */
+    _Atomic uint32_t serial;      /* stored before `tid` */
+    _Atomic uint32_t perf_wanted; /* the serial of a thread that asks for a perf event */
+    _Atomic int32_t perf_fd;      /* by the reader: the si_fd that the event's signals carry */
+    _Atomic uint64_t lost;        /* samples that found no room */
+    _Atomic uint64_t lost_ns;     /* the CPU time that they stood for */
+    _Atomic uint64_t skipped;     /* samples whose time was added to the next one */
+};
+
+enum shared_state {
+    SHARED_RUNNING,
+    SHARED_EXECUTING, /* inside execve */
+    SHARED_EXITING,
+};
+
+/* A child that may not have greeted the reader yet. The reader stays for it. */
+struct shared_spawn {
+    _Atomic uint64_t time_ns; /* 0 once the child has been seen */
+    _Atomic int32_t pid;      /* 0 if it is not known yet */
+};
+
+struct shared {
+    _Atomic uint32_t state;      /* enum shared_state */
+    _Atomic uint32_t flushed;    /* a futex: set once an exiting process's samples are on disk */
+    _Atomic uint32_t slot_count; /* slots ever used */
+    _Atomic uint32_t paused;     /* no samples are taken while it is set */
+    _Atomic uint64_t end_cpu_ns; /* the process's CPU clock at exit or exec */
+
+    /* While the reader sleeps, one SIGURG to `bell_pid` wakes it. The deadline keeps a dead
+     * reader's process id from being signalled. */
+    _Atomic int32_t bell_pid;
+    _Atomic uint64_t bell_until_ns;
+
+    struct shared_spawn spawns[SHARED_SPAWNS];
+    struct wire_interpreter interpreter;
+    char shim_notice[SHARED_NOTICE_MAX];   /* for the capture's notes */
+    char reader_notice[SHARED_NOTICE_MAX]; /* for the program's stderr, at exit */
+
+    struct shared_slot slots[SHARED_SLOTS_MAX];
+    _Alignas(4096) struct rule_table rules;
+};
+
+static inline size_t shared_size(size_t slot_count)
+{
+    return sizeof(struct shared) + slot_count * RING_BYTES;
+}
+
+#define SHARED_TEXT_MAX 8192
+
+/* The one message on a connection to the reader. It carries the memfd. */
+struct shared_hello {
+    uint64_t build; /* launch_build(), which both sides must agree on */
+    int32_t pid, parent_pid;
+    uint64_t time_ns;
+    uint64_t cpu_ns; /* the process's CPU clock when the shim started */
+    uint64_t period_ns;
+    uint64_t pid_namespace; /* its inode */
+    uint32_t forked;        /* a fork of a profiled process, not a new image */
+    /* The working folder, the executable and then the arguments, each with a NUL. */
+    char text[SHARED_TEXT_MAX];
+};
+
+#endif

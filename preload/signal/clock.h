@@ -1,0 +1,38 @@
+/* Turns the signals of a thread's two clocks into weighted samples. */
+#ifndef PYSHIM_SIGNAL_CLOCK_H
+#define PYSHIM_SIGNAL_CLOCK_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct thread;
+
+enum clock_perf {
+    CLOCK_PERF_NONE,
+    CLOCK_PERF_ASKED,
+    CLOCK_PERF_SEEN, /* it signals, but the ticks so far still cover the present */
+    CLOCK_PERF_RUNNING,
+};
+
+struct clock_state {
+    int timer; /* the kernel's id, or -1 */
+    enum clock_perf perf;
+    uint64_t user_ns, kernel_ns;               /* the tick-based clocks at the last tick */
+    uint64_t user_credit_ns, kernel_credit_ns; /* time short of a period, not sampled yet */
+    uint64_t covered_ns; /* the precise CPU clock, as far as ticks have accounted for it */
+    uint64_t owed_ns[2]; /* user and kernel time of skipped samples */
+    uint64_t rest_until_ns;
+};
+
+/* Starts the calling thread's CPU timer. `is_new` says that its clocks began at zero just now. */
+bool clock_start(struct thread *thread, bool is_new);
+void clock_stop(struct thread *thread);
+
+/* Whether one of our clocks sent this SAMPLE_SIGNAL to the calling thread. */
+bool clock_sent(const siginfo_t *info);
+
+/* Handles a signal for which clock_sent is true. Leaves errno alone. */
+void clock_handle(const siginfo_t *info, const ucontext_t *context);
+
+#endif

@@ -1,0 +1,32 @@
+/* Writes the calling thread's stacks to its ring. */
+#ifndef PYSHIM_SIGNAL_SAMPLE_H
+#define PYSHIM_SIGNAL_SAMPLE_H
+
+#include "signal/state.h"
+
+/* Claims the ring and the walkers against a signal handler on the same thread. Everything that
+ * writes to the ring does so between a successful sample_begin and a sample_end. */
+static inline bool sample_begin(struct thread *thread)
+{
+    if (thread->busy)
+        return false;
+    thread->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
+static inline void sample_end(struct thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy = false;
+}
+
+/* Walks both stacks from `registers`, which it changes. Returns false, and counts the loss, if
+ * the ring has no room. SIGSEGV and SIGBUS must not be blocked. */
+bool sample_write(struct thread *thread, const struct wire_measure *measure,
+                  struct wire_registers *registers);
+
+/* Wakes the reader if it sleeps. At most one system call for each of its sleeps. */
+void sample_wake_reader(uint64_t now_ns);
+
+#endif

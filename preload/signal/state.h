@@ -1,0 +1,40 @@
+/* The state that the handler reaches: one block for the process, one for each thread. */
+#ifndef PYSHIM_SIGNAL_STATE_H
+#define PYSHIM_SIGNAL_STATE_H
+
+#include "pyshim/shared.h"
+#include "signal/clock.h"
+#include "signal/modules.h"
+#include "signal/native_walk.h"
+#include "signal/python_walk.h"
+
+#define SAMPLE_SIGNAL SIGURG
+
+struct process {
+    struct shared *shared; /* NULL while this process is not profiled */
+    int pid;               /* differs from getpid() in a child of vfork or of a raw clone */
+    uint64_t period_ns;
+    bool wants_perf;
+    struct modules_process modules;
+};
+
+/* Mapped as zeros and touched only as it is used. A later thread inherits it, with its ring and
+ * caches; a forked child starts afresh. */
+struct thread {
+    struct shared_slot *slot;
+    struct ring_writer ring;
+    struct wire_thread id;
+    uintptr_t stack_top; /* no frame of the thread's own stack lies above it */
+    volatile bool busy;  /* the ring and the walkers are in use: see sample_begin */
+    bool has_written;
+    struct thread *next_free;
+    struct clock_state clock;
+    struct modules_thread modules;
+    struct native_state native;
+    struct python_state python;
+};
+
+extern struct process shim;
+extern _Thread_local struct thread *this_thread; /* NULL in a thread that is not sampled */
+
+#endif

@@ -1,0 +1,28 @@
+/* A subcommand: one file that ends with REGISTRY_ADD(command, ...). */
+#ifndef PYSHIM_CMD_COMMAND_H
+#define PYSHIM_CMD_COMMAND_H
+
+#include "base/error.h"
+#include "base/registry.h"
+
+enum {
+    STATUS_DONE,
+    STATUS_FAILED,
+    STATUS_USAGE,
+};
+
+struct command {
+    const char *name;
+    const char *summary; /* one line for `pyshim --help`; NULL hides the command */
+    int rank;            /* its place in that list */
+    /* argv[0] is "pyshim NAME". Options are parsed with argp, whose help ends in an example. */
+    int (*run)(int argc, char **argv);
+};
+
+/* Prints the error and returns STATUS_FAILED. */
+int command_fail(const struct error *error);
+
+/* Prints the short form of the report of the capture at `path` on stderr, as `record` does. */
+bool command_print_summary(const char *path, struct error *error);
+
+#endif

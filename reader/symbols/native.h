@@ -1,0 +1,33 @@
+/* Names for addresses in ELF files. Uses no stb_ds map, so it can run on a thread of its own. */
+#ifndef PYSHIM_SYMBOLS_NATIVE_H
+#define PYSHIM_SYMBOLS_NATIVE_H
+
+#include "profile/profile.h"
+#include "symbols/binary.h"
+
+/* One of the calls inlined at an address. */
+struct native_name {
+    char *function;      /* demangled */
+    char *function_file; /* NULL without debug data */
+    char *file;
+    uint32_t first_line, line;
+};
+
+struct native_symbols;
+
+/* Reads nothing until it is asked for a name. `binary` must outlive it. */
+struct native_symbols *native_symbols_new(const struct binary *binary);
+void native_symbols_free(struct native_symbols *symbols);
+
+/* An stb_ds array, outermost call first, or NULL if no symbol covers the ELF address `offset`. */
+struct native_name *native_symbols_find(struct native_symbols *symbols, uint64_t offset);
+
+/* Gives `frame` the place that `names` describe, if there are any, and frees them.
+ * Frame 0 only frees them. */
+void native_names_apply(struct native_name *names, struct profile *profile, frame_id frame);
+
+/* Names the frames that have no name yet, from files on this machine that match their modules.
+ * `debug_dirs` is a NULL-ended list of further folders to search, or NULL. */
+void native_name_missing(struct profile *profile, const char *const *debug_dirs);
+
+#endif
