@@ -1,0 +1,6 @@
+#ifndef PYSHIM_BASE_VERSION_H
+#define PYSHIM_BASE_VERSION_H
+
+#define PYSHIM_VERSION "0.1.0"
+
+#endif
