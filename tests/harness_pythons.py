@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from harness_files import IS_ROOT, cached, is_public, missing, need
 
 MINORS = [f"3.{minor}" for minor in range(7, 16)]
@@ -55,7 +56,7 @@ class Python:
     def embed_flags(self):
         """For build(): what a program that embeds this interpreter needs."""
         if not self.libpython.exists():
-            missing(self.libpython)
+            pytest.skip(f"{self.path} comes without a shared library")
         return [*self.cflags, str(self.libpython), f"-Wl,-rpath,{self.libpython.parent}"]
 
     @property

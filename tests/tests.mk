@@ -1,6 +1,5 @@
 # `make unit` and `make pytest` run the two kinds of test. tests/README.md has the details.
 
-PYTHON ?= /usr/bin/python3
 T ?= -n auto tests
 
 UNIT_SOURCES = $(wildcard tests/unit/test_$(or $(U),*).c)
