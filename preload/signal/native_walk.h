@@ -5,8 +5,21 @@
 #include "pyshim/rules.h"
 #include "pyshim/wire.h"
 
+#define NATIVE_SITES 2048
+
+/* A call site that the thread has met. Its rule's `start` is the index of its last caller. */
+struct native_site {
+    uint64_t return_address;
+    struct rule rule;
+};
+
+/* All zeros is a valid start. Sites are stored in the order met, so a stack's are close. */
 struct native_state {
     struct wire_walk walk;
+    uint32_t generation; /* of the sites */
+    uint32_t sites_added;
+    uint16_t site_by_hash[NATIVE_SITES];
+    struct native_site sites[NATIVE_SITES];
     struct wire_native_frame frames[WIRE_NATIVE_MAX];
 };
 

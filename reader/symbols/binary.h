@@ -2,6 +2,7 @@
 #ifndef PYSHIM_SYMBOLS_BINARY_H
 #define PYSHIM_SYMBOLS_BINARY_H
 
+#include <libelf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -19,9 +20,23 @@ struct binary {
 /* Opens the regular ELF file at `open_path`, and never blocks on anything else. NULL on failure. */
 struct binary *binary_open(const char *open_path, const char *path);
 
+#define BINARY_VDSO_PATH "[vdso]"
+
 /* The vDSO, which is the same in every process of this kernel. */
 struct binary *binary_open_vdso(void);
 
 void binary_close(struct binary *binary);
+
+/* A handle for one thread's use, to be ended with elf_end. NULL on failure. */
+Elf *binary_elf(const struct binary *binary);
+
+/* False once the file has been written to: nothing read from it can then be trusted. */
+bool binary_is_intact(const struct binary *binary);
+
+/* The file's bytes at an ELF address; `*size` is how many follow. NULL outside every segment. */
+const unsigned char *binary_bytes_at(Elf *elf, uint64_t address, size_t *size);
+
+/* `size` bytes in lower-case hex, to be freed. */
+char *binary_hex(const unsigned char *bytes, size_t size);
 
 #endif

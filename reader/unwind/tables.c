@@ -1,0 +1,197 @@
+#include "unwind/tables.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+#include "base/containers.h"
+#include "unwind/arch.h"
+
+struct page_rows {
+    uint64_t key;
+    struct rule *value;
+};
+
+struct unwind_tables {
+    const struct binary *binary;
+    bool is_open;
+    Elf *elf;
+    Dwarf_CFI *cfi;
+    struct unwind_index index;
+    struct page_rows *pages;
+    /* The stretch of the file that was last read: libunwind asks for it a byte at a time. */
+    uint64_t window_address;
+    size_t window_size;
+    const unsigned char *window;
+};
+
+/* The start of .eh_frame_hdr, in the one encoding that linkers write. */
+struct index_header {
+    uint8_t version, frames_encoding, count_encoding, entry_encoding;
+    int32_t frames;
+    uint32_t count;
+};
+
+struct unwind_tables *unwind_tables_new(const struct binary *binary)
+{
+    struct unwind_tables *tables = xcalloc(1, sizeof *tables);
+    tables->binary = binary;
+    return tables;
+}
+
+void unwind_tables_free(struct unwind_tables *tables)
+{
+    if (!tables)
+        return;
+    for (size_t i = 0; i < hmlenu(tables->pages); i++)
+        arrfree(tables->pages[i].value);
+    hmfree(tables->pages);
+    if (tables->cfi)
+        dwarf_cfi_end(tables->cfi);
+    elf_end(tables->elf);
+    free(tables);
+}
+
+static void read_index(struct unwind_tables *tables, uint64_t address)
+{
+    struct index_header header;
+    size_t size = 0;
+    const unsigned char *bytes = binary_bytes_at(tables->elf, address, &size);
+    if (!bytes || size < sizeof header)
+        return;
+    memcpy(&header, bytes, sizeof header);
+    if (header.version == 1 && (header.frames_encoding & 7) == DW_EH_PE_udata4 &&
+        header.count_encoding == DW_EH_PE_udata4 &&
+        header.entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+        header.count <= (size - sizeof header) / UNWIND_INDEX_ENTRY_BYTES)
+        tables->index = (struct unwind_index){address, address + sizeof header, header.count,
+                                              bytes + sizeof header};
+}
+
+static void open_file(struct unwind_tables *tables)
+{
+    if (tables->is_open)
+        return;
+    tables->is_open = true;
+    tables->elf = binary_is_intact(tables->binary) ? binary_elf(tables->binary) : NULL;
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(tables->elf, i, &header); i++)
+        if (header.p_type == PT_GNU_EH_FRAME)
+            read_index(tables, header.p_vaddr);
+}
+
+const struct unwind_index *unwind_tables_index(struct unwind_tables *tables)
+{
+    open_file(tables);
+    return tables->index.count && binary_is_intact(tables->binary) ? &tables->index : NULL;
+}
+
+bool unwind_tables_read(struct unwind_tables *tables, uint64_t address, void *bytes, size_t size)
+{
+    if (address - tables->window_address >= tables->window_size) {
+        open_file(tables);
+        tables->window_address = address;
+        tables->window_size = 0;
+        tables->window = binary_bytes_at(tables->elf, address, &tables->window_size);
+    }
+    size_t into = address - tables->window_address;
+    if (size > tables->window_size - into)
+        return false;
+    memcpy(bytes, tables->window + into, size);
+    return true;
+}
+
+/* Where the first function above `address` starts. */
+static uint64_t next_function(const struct unwind_index *index, uint64_t address)
+{
+    uint64_t next = UINT64_MAX;
+    for (size_t low = 0, high = index->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        int32_t offset = 0;
+        memcpy(&offset, index->entries + middle * UNWIND_INDEX_ENTRY_BYTES, sizeof offset);
+        if (index->base + offset > address) {
+            next = index->base + offset;
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return next;
+}
+
+/* NULL if the file has no usable tables. */
+static Dwarf_CFI *open_cfi(struct unwind_tables *tables)
+{
+    if (!unwind_tables_index(tables))
+        return NULL;
+    if (!tables->cfi)
+        tables->cfi = dwarf_getcfi_elf(tables->elf);
+    return tables->cfi;
+}
+
+/* The rule at `address`, which holds up to `*end`. */
+static struct rule derive_rule(struct unwind_tables *tables, uint64_t address, uint64_t *end)
+{
+    Dwarf_Frame *frame = NULL;
+    if (dwarf_cfi_addrframe(tables->cfi, address, &frame) != 0) {
+        *end = next_function(&tables->index, address);
+        return (struct rule){.kind = RULE_NONE};
+    }
+    dwarf_frame_info(frame, NULL, end, NULL);
+    struct rule rule = unwind_arch_rule(frame, address, end);
+    free(frame);
+    if (*end <= address)
+        *end = address + 1;
+    return rule;
+}
+
+static bool is_same_rule(struct rule a, struct rule b)
+{
+    return a.kind == b.kind && a.cfa_offset == b.cfa_offset && a.fp_slot == b.fp_slot;
+}
+
+static struct rule *derive_rows(struct unwind_tables *tables, uint64_t page)
+{
+    struct rule *rows = NULL;
+    if (!open_cfi(tables)) {
+        arrput(rows, (struct rule){.kind = RULE_NONE});
+        return rows;
+    }
+    uint64_t start = page << RULES_PAGE_BITS;
+    for (uint64_t address = start, end = 0; address - start < RULES_PAGE_BYTES; address = end) {
+        struct rule rule = derive_rule(tables, address, &end);
+        if (arrlenu(rows) == RULES_PER_PAGE_MAX - 1) {
+            rule = (struct rule){.kind = RULE_COMPLEX};
+            end = start + RULES_PAGE_BYTES;
+        }
+        rule.start = (uint16_t)(address - start);
+        if (!rows || !is_same_rule(rule, arrlast(rows)))
+            arrput(rows, rule);
+    }
+    return rows;
+}
+
+const struct rule *unwind_tables_rows(struct unwind_tables *tables, uint64_t page)
+{
+    struct rule *rows = hmget(tables->pages, page);
+    if (!rows) {
+        rows = derive_rows(tables, page);
+        hmput(tables->pages, page, rows);
+    }
+    return rows;
+}
+
+bool unwind_tables_is_root(struct unwind_tables *tables, uint64_t address)
+{
+    uint64_t end = 0;
+    return open_cfi(tables) && derive_rule(tables, address, &end).kind == RULE_ROOT;
+}
+
+size_t unwind_tables_page_count(const struct unwind_tables *tables)
+{
+    return hmlenu(tables->pages);
+}
+
+uint64_t unwind_tables_page(const struct unwind_tables *tables, size_t index)
+{
+    return tables->pages[index].key;
+}

@@ -1,0 +1,33 @@
+/* One file's .eh_frame, and the rules derived from it. Addresses are the file's own. */
+#ifndef PYSHIM_UNWIND_TABLES_H
+#define PYSHIM_UNWIND_TABLES_H
+
+#include "unwind/unwind.h"
+
+/* The sorted list of functions in .eh_frame_hdr. */
+struct unwind_index {
+    uint64_t base;    /* the section's address, which the entries are relative to */
+    uint64_t address; /* of the first entry */
+    size_t count;
+    const unsigned char *entries;
+};
+
+#define UNWIND_INDEX_ENTRY_BYTES 8
+
+/* NULL if the file has no usable tables. */
+const struct unwind_index *unwind_tables_index(struct unwind_tables *tables);
+
+/* Reads from the file's segments. Returns false unless they hold all `size` bytes. */
+bool unwind_tables_read(struct unwind_tables *tables, uint64_t address, void *bytes, size_t size);
+
+/* The rows of a page, as an stb_ds array that `tables` owns. The first starts at 0. */
+const struct rule *unwind_tables_rows(struct unwind_tables *tables, uint64_t page);
+
+/* Whether the code at `address` declares that it has no caller. */
+bool unwind_tables_is_root(struct unwind_tables *tables, uint64_t address);
+
+/* The pages whose rows have been derived so far, for any process. */
+size_t unwind_tables_page_count(const struct unwind_tables *tables);
+uint64_t unwind_tables_page(const struct unwind_tables *tables, size_t index);
+
+#endif
