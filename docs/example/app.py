@@ -7,16 +7,16 @@ import fractal
 SIZE = 900
 
 
-def shade(steps):
-    return (steps * 9 % 256, steps * 5 % 256, 255 - steps)
+def shade(steps: int) -> bytes:
+    return bytes((steps * 9 % 256, steps * 5 % 256, 255 - steps))
 
 
-def render():
+def render() -> bytearray:
     pixels = bytearray()
     for y in range(SIZE):
         row = fractal.row(2.4 * y / SIZE - 1.2, SIZE)
         for steps in row:
-            pixels.extend(shade(steps))
+            pixels += shade(steps)
     return pixels
 
 
