@@ -9,11 +9,11 @@ COMMON_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iinclude -I$(BUILD)/generat
 SHIM_FLAGS = $(COMMON_FLAGS) -Ipreload -fPIC -fvisibility=hidden -ftls-model=initial-exec \
 	-fasynchronous-unwind-tables -U_FORTIFY_SOURCE
 SIGNAL_FLAGS = -ffreestanding -fno-stack-protector
-SHIM_LINK = -shared -Wl,-z,now,-z,defs,-z,nodelete,--as-needed -Wl,-soname,libpyshim.so
+SHIM_LINK = -shared -Wl,-Bsymbolic,-z,now,-z,defs,-z,nodelete,--as-needed -Wl,-soname,libpyshim.so
 SHIM_SOURCES = $(wildcard preload/*.c preload/*/*.c)
 SHIM_OBJECTS = $(SHIM_SOURCES:%.c=$(BUILD)/shim/%.o)
 
-READER_PACKAGES = libdw libelf libunwind-generic liburcu-cds liburcu-memb liblz4 libxxhash \
+READER_PACKAGES = libdw libelf libunwind-generic liburcu-cds liblz4 libxxhash \
 	jansson libprotobuf-c zlib
 READER_FLAGS = $(COMMON_FLAGS) -Ireader -Ipreload -pthread $(SANITIZE)
 READER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(READER_PACKAGES)) -liberty -ldl -lm

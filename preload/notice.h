@@ -5,4 +5,7 @@
  * there is one. Only a process's first notice is given. Not for the handler. */
 __attribute__((format(printf, 1, 2))) void notice_once(const char *format, ...);
 
+/* One line on stderr. Safe wherever _exit is. */
+void notice_print(const char *text);
+
 #endif

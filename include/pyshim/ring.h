@@ -62,6 +62,14 @@ static inline void *ring_reserve(struct ring_writer *ring, uint32_t type, size_t
     return record;
 }
 
+/* Shortens the record that was reserved last. */
+static inline void ring_shrink(struct ring_writer *ring, struct ring_record *record,
+                               size_t reserved, size_t size)
+{
+    ring->reserved_head -= ring_align(reserved) - ring_align(size);
+    record->size = (uint32_t)ring_align(size);
+}
+
 static inline void ring_commit(struct ring_writer *ring)
 {
     ring->head = ring->reserved_head;

@@ -17,7 +17,6 @@ struct shared_slot {
     _Atomic uint32_t tid;         /* 0 while the slot is free */
     _Atomic uint32_t serial;      /* stored before `tid` */
     _Atomic uint32_t perf_wanted; /* the serial of a thread that asks for a perf event */
-    _Atomic int32_t perf_fd;      /* by the reader: the si_fd that the event's signals carry */
     _Atomic uint64_t lost;        /* samples that found no room */
     _Atomic uint64_t lost_ns;     /* the CPU time that they stood for */
     _Atomic uint64_t skipped;     /* samples whose time was added to the next one */
@@ -65,13 +64,13 @@ static inline size_t shared_size(size_t slot_count)
 
 /* The one message on a connection to the reader. It carries the memfd. */
 struct shared_hello {
-    uint64_t build; /* launch_build(), which both sides must agree on */
+    uint64_t build; /* WIRE_BUILD, which both sides must agree on */
     int32_t pid, parent_pid;
     uint64_t time_ns;
     uint64_t cpu_ns; /* the process's CPU clock when the shim started */
     uint64_t period_ns;
-    uint64_t pid_namespace; /* its inode */
-    uint32_t forked;        /* a fork of a profiled process, not a new image */
+    int32_t rank;
+    uint32_t text_size;
     /* The working folder, the executable and then the arguments, each with a NUL. */
     char text[SHARED_TEXT_MAX];
 };

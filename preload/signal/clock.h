@@ -22,7 +22,7 @@ struct clock_state {
     uint64_t user_credit_ns, kernel_credit_ns; /* time short of a period, not sampled yet */
     uint64_t covered_ns; /* the precise CPU clock, as far as ticks have accounted for it */
     uint64_t owed_ns[2]; /* user and kernel time of skipped samples */
-    uint64_t rest_until_ns;
+    uint32_t skips;      /* samples still to skip after a long walk */
 };
 
 /* Starts the calling thread's CPU timer. `is_new` says that its clocks began at zero just now. */

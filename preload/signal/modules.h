@@ -8,10 +8,16 @@
 
 struct thread;
 
+/* Three private fields that follow one another in glibc's link_map. */
+struct modules_headers {
+    const ElfW(Phdr) * first;
+    ElfW(Addr) entry;
+    ElfW(Half) count;
+};
+
 struct modules_process {
     const struct r_debug *loader;
-    const ElfW(Phdr) * program_headers;
-    size_t program_header_count;
+    size_t headers_offset;       /* of struct modules_headers in a link_map */
     _Atomic uint32_t generation; /* advanced whenever an object may have been unloaded */
 };
 
@@ -22,7 +28,8 @@ struct modules_thread {
     uint64_t hash;
 };
 
-/* Writes a record for each object that is new to the ring. Returns their generation. */
-uint32_t modules_describe(struct thread *thread);
+/* Writes a record for each object that is new to the ring. Afterwards thread->modules has
+ * their generation. Returns false if one found no room. */
+bool modules_describe(struct thread *thread);
 
 #endif

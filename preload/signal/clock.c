@@ -1,0 +1,168 @@
+/* User time comes from a perf event, which an ordinary user may have for user mode only. Kernel
+ * time comes from a timer on the thread's tick-based CPU clock, whose signal arrives as the system
+ * call or page fault returns. Until the perf event runs, the timer stands for user time too. */
+#include "signal/clock.h"
+
+#include "signal/arch.h"
+#include "signal/sample.h"
+
+/* The calling thread's tick-based clocks, as the kernel's MAKE_THREAD_CPUCLOCK numbers them. */
+#define TICK_CLOCK_ALL (-4)
+#define TICK_CLOCK_USER (-3)
+
+/* No longer than any kernel's tick, so that each tick is seen with its own stack. */
+#define TIMER_INTERVAL_NS 1000000
+
+/* A generous cost of walking one frame. Walks may take a quarter of a thread's time. */
+#define FRAME_COST_NS 25
+#define WALK_SHARE 4
+
+static uint64_t read_clock(long clock)
+{
+    struct timespec time = {0};
+    arch_syscall(SYS_clock_gettime, clock, (long)&time, 0, 0);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Advances `*last_ns`, and returns by how much. */
+static uint64_t advance(uint64_t *last_ns, uint64_t now_ns)
+{
+    uint64_t step = now_ns > *last_ns ? now_ns - *last_ns : 0;
+    *last_ns += step;
+    return step;
+}
+
+static void read_ticks(struct clock_state *clock, uint64_t *user_ns, uint64_t *kernel_ns)
+{
+    /* In this order, a tick between the two reads cannot pass for kernel time. */
+    uint64_t all = read_clock(TICK_CLOCK_ALL);
+    uint64_t user = read_clock(TICK_CLOCK_USER);
+    *user_ns = advance(&clock->user_ns, user);
+    *kernel_ns = advance(&clock->kernel_ns, all > user ? all - user : 0);
+}
+
+bool clock_start(struct thread *thread, bool is_new)
+{
+    struct clock_state *clock = &thread->clock;
+    /* Credits start at random, so that threads shorter than a period add up to their share. */
+    uint64_t credit_ns = wire_mix(sample_time_ns(CLOCK_MONOTONIC), thread->id.tid) % shim.period_ns;
+    *clock = (struct clock_state){
+        .timer = -1, .user_credit_ns = credit_ns, .kernel_credit_ns = credit_ns};
+    if (!is_new) {
+        uint64_t before_ns;
+        read_ticks(clock, &before_ns, &before_ns);
+        clock->covered_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    }
+    struct sigevent event = {
+        .sigev_value.sival_ptr = &shim,
+        .sigev_signo = SAMPLE_SIGNAL,
+        .sigev_notify = SIGEV_THREAD_ID,
+        ._sigev_un._tid = (int)thread->id.tid,
+    };
+    struct itimerspec times = {.it_interval.tv_nsec = TIMER_INTERVAL_NS, .it_value.tv_nsec = 1};
+    return arch_syscall(SYS_timer_create, TICK_CLOCK_ALL, (long)&event, (long)&clock->timer, 0) ==
+               0 &&
+           arch_syscall(SYS_timer_settime, clock->timer, 0, (long)&times, 0) == 0;
+}
+
+void clock_stop(struct thread *thread)
+{
+    if (thread->clock.timer >= 0)
+        arch_syscall(SYS_timer_delete, thread->clock.timer, 0, 0, 0);
+    thread->clock.timer = -1;
+}
+
+bool clock_sent(const siginfo_t *info)
+{
+    /* The kernel sends SIGURG for a socket with SI_KERNEL, so POLL_IN is a perf event's: ours, or
+     * that of this thread before an exec. */
+    return info->si_code == POLL_IN ||
+           (info->si_code == SI_TIMER && info->si_value.sival_ptr == &shim);
+}
+
+static void take(struct thread *thread, enum wire_sample_kind kind, uint64_t value_ns,
+                 const ucontext_t *context)
+{
+    struct clock_state *clock = &thread->clock;
+    uint64_t *owed_ns = &clock->owed_ns[kind == WIRE_KERNEL];
+    *owed_ns += value_ns;
+    if (clock->skips || !sample_begin(thread)) {
+        clock->skips -= clock->skips > 0;
+        atomic_fetch_add_explicit(&thread->slot->skipped, 1, memory_order_relaxed);
+        return;
+    }
+    struct wire_measure measure = {kind, sample_time_ns(CLOCK_MONOTONIC), *owed_ns, {0, 0}};
+    struct wire_registers registers;
+    arch_registers_of(&registers, context);
+    if (!sample_write(thread, &measure, &registers))
+        atomic_fetch_add_explicit(&thread->slot->lost_ns, *owed_ns, memory_order_relaxed);
+    *owed_ns = 0;
+    /* By frames, not by the clock, which would count the time that the thread was preempted. */
+    uint64_t frames = (uint64_t)thread->native.walk.count + thread->native.walk.omitted +
+                      thread->python.walk.count + thread->python.walk.omitted;
+    clock->skips = (uint32_t)(frames * FRAME_COST_NS * WALK_SHARE / shim.period_ns);
+    sample_end(thread);
+}
+
+/* Thins ticks down to the rate that was asked for. */
+static void take_tick(struct thread *thread, enum wire_sample_kind kind, uint64_t value_ns,
+                      uint64_t *credit_ns, const ucontext_t *context)
+{
+    if (value_ns < shim.period_ns) {
+        *credit_ns += value_ns;
+        if (*credit_ns < shim.period_ns)
+            return;
+        *credit_ns -= shim.period_ns;
+        value_ns = shim.period_ns;
+    }
+    take(thread, kind, value_ns, context);
+}
+
+static void handle_tick(struct thread *thread, const ucontext_t *context)
+{
+    struct clock_state *clock = &thread->clock;
+    uint64_t user_ns;
+    uint64_t kernel_ns;
+    read_ticks(clock, &user_ns, &kernel_ns);
+    if (clock->perf >= CLOCK_PERF_SEEN)
+        user_ns = 0;
+    clock->covered_ns += user_ns + kernel_ns;
+    take_tick(thread, WIRE_USER_TICK, user_ns, &clock->user_credit_ns, context);
+    take_tick(thread, WIRE_KERNEL, kernel_ns, &clock->kernel_credit_ns, context);
+
+    /* Not at the thread's start: most short or idle threads never need an event. */
+    if (clock->perf == CLOCK_PERF_NONE && shim.wants_perf) {
+        clock->perf = CLOCK_PERF_ASKED;
+        atomic_store(&thread->slot->perf_wanted, thread->id.serial);
+        sample_wake_reader(sample_time_ns(CLOCK_MONOTONIC));
+    }
+}
+
+static void handle_perf(struct thread *thread, const ucontext_t *context)
+{
+    struct clock_state *clock = &thread->clock;
+    uint64_t value_ns = shim.period_ns;
+    if (clock->perf != CLOCK_PERF_RUNNING) {
+        /* A tick stands for a whole tick's time wherever it falls, so the ticks may be ahead of
+         * the true clock or behind it. The first sample makes up the difference, and the half
+         * period that follows a thread's last sample on average. */
+        clock->perf = CLOCK_PERF_SEEN;
+        value_ns = advance(&clock->covered_ns, read_clock(CLOCK_THREAD_CPUTIME_ID));
+        if (!value_ns)
+            return;
+        value_ns += shim.period_ns / 2;
+        clock->perf = CLOCK_PERF_RUNNING;
+    }
+    take(thread, WIRE_USER_PERF, value_ns, context);
+}
+
+void clock_handle(const siginfo_t *info, const ucontext_t *context)
+{
+    struct thread *thread = this_thread;
+    if (!thread)
+        return;
+    if (info->si_code == SI_TIMER)
+        handle_tick(thread, context);
+    else if (thread->clock.perf != CLOCK_PERF_NONE)
+        handle_perf(thread, context);
+}

@@ -1,0 +1,112 @@
+#include "signal/sample.h"
+
+#include "signal/arch.h"
+#include "signal/guard.h"
+
+#define PAGE_BYTES 4096
+
+/* Stack copies may fill half of the ring; the rest is kept for samples and definitions. */
+#define ROOM_KEPT (RING_BYTES / 2)
+
+/* How full the ring gets before the reader is woken. Cold samples stay cold until it has run. */
+#define WAKE_WARM (RING_BYTES / 4)
+#define WAKE_COLD (32 * 1024)
+
+struct copy {
+    unsigned char *to;
+    uintptr_t from;
+    size_t size;
+    volatile size_t done;
+};
+
+/* Page by page, since the end of a coroutine's stack is found only by running into it. */
+static void copy_stack(void *argument)
+{
+    struct copy *copy = argument;
+    while (copy->done < copy->size) {
+        size_t part = PAGE_BYTES - (copy->from + copy->done) % PAGE_BYTES;
+        part = part < copy->size - copy->done ? part : copy->size - copy->done;
+        arch_copy(copy->to + copy->done, (const void *)(copy->from + copy->done), part);
+        copy->done += part;
+    }
+}
+
+static size_t copy_size(const struct thread *thread, uintptr_t sp, size_t sample_size)
+{
+    size_t to_top = thread->stack_top - sp; /* huge on another stack */
+    size_t size = to_top < WIRE_COPY_MAX ? to_top : WIRE_COPY_MAX;
+    return ring_room(&thread->ring) >= ROOM_KEPT + sample_size + size ? size : 0;
+}
+
+/* Stacks are short, and `rep movsb` is slow to start. */
+static unsigned char *put_frames(unsigned char *to, const void *from, size_t count)
+{
+    typedef unsigned char frame_bytes __attribute__((vector_size(16), aligned(8), may_alias));
+    _Static_assert(sizeof(struct wire_native_frame) == 16 && sizeof(struct wire_python_frame) == 16,
+                   "both kinds of frame are copied alike");
+    for (size_t i = 0; i < count; i++)
+        ((frame_bytes *)to)[i] = ((const frame_bytes *)from)[i];
+    return to + count * sizeof(frame_bytes);
+}
+
+static bool write_record(struct thread *thread, const struct wire_measure *measure,
+                         const struct wire_registers *registers, uint32_t generation)
+{
+    const struct native_state *native = &thread->native;
+    const struct python_state *python = &thread->python;
+    size_t size = sizeof(struct wire_sample) + native->walk.count * sizeof *native->frames +
+                  python->walk.count * sizeof *python->frames;
+    struct copy copy = {.from = registers->value[ARCH_SP]};
+    if (native->walk.end == WIRE_WALK_COLD)
+        copy.size = copy_size(thread, copy.from, size);
+    size_t reserved = size + (copy.size ? sizeof *registers + copy.size : 0);
+
+    struct wire_sample *sample = ring_reserve(&thread->ring, WIRE_SAMPLE, reserved);
+    if (!sample)
+        return false;
+    sample->thread = thread->id;
+    sample->measure = *measure;
+    sample->native = native->walk;
+    sample->python = python->walk;
+    sample->generation = generation;
+    unsigned char *at = (unsigned char *)(sample + 1);
+    at = put_frames(at, native->frames, native->walk.count);
+    at = put_frames(at, python->frames, python->walk.count);
+    if (copy.size) {
+        arch_copy(at, registers, sizeof *registers);
+        copy.to = at + sizeof *registers;
+        guard_run(copy_stack, &copy);
+        ring_shrink(&thread->ring, &sample->record, reserved,
+                    size + (copy.done ? sizeof *registers + copy.done : 0));
+    }
+    sample->copy_size = (uint32_t)copy.done;
+    ring_commit(&thread->ring);
+    return true;
+}
+
+bool sample_write(struct thread *thread, const struct wire_measure *measure,
+                  struct wire_registers *registers)
+{
+    uint32_t generation = atomic_load_explicit(&shim.modules.generation, memory_order_relaxed);
+    native_walk(&thread->native, &shim.shared->rules, generation, registers);
+    bool is_cold = thread->native.walk.end == WIRE_WALK_COLD;
+    bool written =
+        (!is_cold || modules_describe(thread)) && python_walk(thread) &&
+        write_record(thread, measure, registers, is_cold ? thread->modules.generation : generation);
+    thread->has_written = true;
+    if (!written)
+        atomic_fetch_add_explicit(&thread->slot->lost, 1, memory_order_relaxed);
+    if (RING_BYTES - ring_room(&thread->ring) > (is_cold ? WAKE_COLD : WAKE_WARM))
+        sample_wake_reader(measure->time_ns);
+    return written;
+}
+
+void sample_wake_reader(uint64_t now_ns)
+{
+    struct shared *shared = shim.shared;
+    if (!atomic_load(&shared->bell_pid))
+        return;
+    int reader = atomic_exchange(&shared->bell_pid, 0);
+    if (reader > 0 && now_ns < atomic_load(&shared->bell_until_ns))
+        arch_syscall(SYS_kill, reader, SIGURG, 0, 0);
+}
