@@ -5,6 +5,7 @@
 struct profile_index {
     struct index strings, modules, sources, functions, places, place_frames, native_frames, stacks,
         labels, processes, threads, notes;
+    stack_id stacks_indexed;
     char **notes_seen; /* the table of `notes`, with an entry 0 */
 };
 
@@ -62,6 +63,7 @@ struct profile *profile_new(void)
 {
     struct profile *profile = xcalloc(1, sizeof *profile);
     start_tables(profile);
+    profile->complete = true;
     return profile;
 }
 
@@ -132,8 +134,14 @@ frame_id profile_marker(struct profile *profile, const char *name)
 
 stack_id profile_stack(struct profile *profile, stack_id parent, frame_id frame)
 {
+    struct profile_index *index = profile->index;
     struct stack stack = {parent, frame};
-    return INDEX_INTERN(&profile->index->stacks, profile->stacks, stack, sizeof stack);
+    for (stack_id id = index->stacks_indexed + 1; id < arrlenu(profile->stacks); id++)
+        index_find(&index->stacks, profile->stacks, sizeof stack, &profile->stacks[id],
+                   sizeof stack, id);
+    stack_id id = INDEX_INTERN(&index->stacks, profile->stacks, stack, sizeof stack);
+    index->stacks_indexed = arrlenu(profile->stacks) - 1;
+    return id;
 }
 
 label_id profile_label(struct profile *profile, struct label label)

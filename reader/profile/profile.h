@@ -74,7 +74,8 @@ struct frame {
     place_id place; /* the innermost of the inlined calls there */
 };
 
-/* A parent's id is below its children's. */
+/* A parent's id is below its children's. A loader may append to this table by itself, which
+ * spares it the hashing; profile_stack catches up. */
 struct stack {
     stack_id parent;
     frame_id frame;

@@ -1,0 +1,32 @@
+/* Charges every sample to one line of Python, and says what ran beneath each line. */
+#ifndef PYSHIM_ANALYSIS_LINES_H
+#define PYSHIM_ANALYSIS_LINES_H
+
+#include "analysis/analysis.h"
+
+enum charge {
+    CHARGE_PYTHON, /* the innermost Python line of the stack */
+    CHARGE_OWN,    /* the innermost line of the user's code; without one, as CHARGE_PYTHON */
+};
+
+struct line_cost {
+    int64_t self;                  /* charged to the line */
+    int64_t domains[DOMAIN_COUNT]; /* `self`, split */
+    uint32_t threads;              /* that `self` came from */
+    /* The display function beneath the line that explains most of `self`: the deepest that holds
+     * half of it, else the largest; 0 if none. An unnamed one stands for all of its module. */
+    uint32_t callee;
+    int64_t callee_value;
+};
+
+struct line_costs {
+    struct line_cost *lines; /* indexed like display->lines; entry 0 has stacks with no Python */
+    uint32_t *charged;       /* by node: the line that its samples are charged to */
+    uint32_t *ranked;        /* stb_ds array: the lines with a cost, entry 0 too, highest first */
+};
+
+/* A line's total, with all that it calls, is in analysis->costs.lines. */
+struct line_costs line_costs_new(const struct analysis *analysis, enum charge charge);
+void line_costs_free(struct line_costs *costs);
+
+#endif

@@ -1,0 +1,40 @@
+/* The options that open and filter captures, shared by every command that reads them. */
+#ifndef PYSHIM_CMD_INPUT_H
+#define PYSHIM_CMD_INPUT_H
+
+#include <argp.h>
+
+#include "analysis/analysis.h"
+#include "base/error.h"
+#include "output/format.h"
+
+/* Start from {0}. */
+struct input {
+    const char **paths;      /* stb_ds array of files and folders; empty for the newest here */
+    const char **debug_dirs; /* stb_ds array; input_load ends it with NULL if it has any */
+    const char *since, *until;
+    struct query query; /* `metric` is NULL until chosen; input_load then makes it `cpu` */
+    char **files;       /* stb_ds array: the captures that input_load found */
+    struct profile *profile;
+};
+
+/* argp children whose input is a `struct input`. They take the arguments that their parent leaves
+ * as captures. The first has every option; the second has no metric, filter or display option. */
+extern const struct argp input_argp, input_captures_argp;
+
+/* Sets `files` alone. */
+bool input_find(struct input *input, struct error *error);
+
+/* Sets `files` and `profile`, and completes `query`. Fails if the metric was not recorded. */
+bool input_load(struct input *input, struct error *error);
+
+/* Fails if `path` is a capture: an export must never replace one. */
+bool input_check_output(const char *path, struct error *error);
+
+/* Writes what has been loaded to `path`, or to stdout for "-". */
+bool input_export(const struct input *input, const struct format *format, const char *path,
+                  struct error *error);
+
+void input_free(struct input *input);
+
+#endif
