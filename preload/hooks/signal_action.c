@@ -1,0 +1,165 @@
+/* sigaction and the older calls that set a disposition. libc's own versions of those reach the
+ * kernel without passing through the sigaction hook. */
+#include "hooks/signal_parts.h"
+
+HOOK_REAL(sigaction);
+HOOK_REAL(signal);
+HOOK_REAL(sysv_signal);
+HOOK_REAL(siginterrupt);
+
+static const int owned[] = {SIGSEGV, SIGBUS, SAMPLE_SIGNAL};
+#define OWNED_COUNT (sizeof owned / sizeof *owned)
+
+static _Atomic uint64_t interrupting; /* signals for which siginterrupt turned restarts off */
+static _Thread_local uint64_t ignored_for_exec;
+
+bool signals_start(void)
+{
+    for (size_t i = 0; i < OWNED_COUNT; i++) {
+        /* Setting the disposition to itself makes libc show its restorer, which debuggers and
+         * unwinders know as the mark of a signal frame. */
+        struct action inherited = {0};
+        struct action through_libc = {0};
+        struct sigaction same;
+        kernel_action(owned[i], NULL, &inherited);
+        if (REAL(sigaction)(owned[i], NULL, &same) || REAL(sigaction)(owned[i], &same, NULL))
+            return false;
+        kernel_action(owned[i], NULL, &through_libc);
+        action_adopt(owned[i], &inherited, through_libc.restorer);
+    }
+    return true;
+}
+
+/* What the program would find, in a process that may have replaced our handler for itself. */
+static struct action believed_action(int number)
+{
+    struct action action = {0};
+    kernel_action(number, NULL, &action);
+    bool is_ours = action.handler_with_info == dispatch_sample_signal ||
+                   action.handler_with_info == dispatch_fault_signal;
+    return is_ours ? action_get(number) : action;
+}
+
+static struct action set_action(int number, const struct sigaction *wanted)
+{
+    if (dispatch_in_borrowed_memory()) {
+        struct action old = believed_action(number);
+        REAL(sigaction)(number, wanted, NULL);
+        return old;
+    }
+    struct action action = {.handler = wanted->sa_handler,
+                            .flags = (unsigned)wanted->sa_flags,
+                            .mask = MASK_OF(&wanted->sa_mask)};
+    siginfo_t discarded;
+    while (number == SAMPLE_SIGNAL && !action_catches(&action) && held_take(&discarded))
+        continue;
+    return action_exchange(number, &action);
+}
+
+HOOK int sigaction(int number, const struct sigaction *wanted, struct sigaction *old)
+{
+    if (!action_is_adopted(number))
+        return REAL(sigaction)(number, wanted, old);
+    struct action before = wanted                          ? set_action(number, wanted)
+                           : dispatch_in_borrowed_memory() ? believed_action(number)
+                                                           : action_get(number);
+    if (old) {
+        *old = (struct sigaction){.sa_handler = before.handler,
+                                  .sa_flags = (int)before.flags,
+                                  .sa_restorer = before.restorer};
+        MASK_OF(&old->sa_mask) = before.mask;
+    }
+    return 0;
+}
+
+static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags, uint64_t mask)
+{
+    struct sigaction wanted = {.sa_handler = handler, .sa_flags = (int)flags};
+    struct sigaction old;
+    MASK_OF(&wanted.sa_mask) = mask;
+    return sigaction(number, &wanted, &old) ? SIG_ERR : old.sa_handler;
+}
+
+HOOK sighandler_t signal(int number, sighandler_t handler)
+{
+    if (!action_is_adopted(number) || handler == SIG_ERR)
+        return REAL(signal)(number, handler);
+    uint64_t bit = SIGNAL_BIT(number);
+    return set_handler(number, handler, interrupting & bit ? 0 : SA_RESTART, bit);
+}
+
+HOOK sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    if (!action_is_adopted(number) || handler == SIG_ERR)
+        return REAL(sysv_signal)(number, handler);
+    return set_handler(number, handler, SA_RESETHAND | SA_NODEFER, 0);
+}
+
+#define ALIAS(name, target) HOOK __typeof__(target) name __THROW __attribute__((alias(#target)))
+ALIAS(bsd_signal, signal);
+ALIAS(ssignal, signal);
+ALIAS(__sysv_signal, sysv_signal); /* what `signal` means in strict ISO C */
+ALIAS(__sigaction, sigaction);
+
+HOOK int sigignore(int number)
+{
+    return set_handler(number, SIG_IGN, 0, 0) == SIG_ERR ? -1 : 0;
+}
+
+HOOK sighandler_t sigset(int number, sighandler_t handler)
+{
+    sigset_t only;
+    sigset_t old_mask;
+    struct sigaction old;
+    sigemptyset(&only);
+    if (sigaddset(&only, number) || sigaction(number, NULL, &old))
+        return SIG_ERR;
+    if (handler != SIG_HOLD && set_handler(number, handler, 0, 0) == SIG_ERR)
+        return SIG_ERR;
+    sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &only, &old_mask);
+    return sigismember(&old_mask, number) ? SIG_HOLD : old.sa_handler;
+}
+
+HOOK int siginterrupt(int number, int interrupts)
+{
+    if (!action_is_adopted(number))
+        return REAL(siginterrupt)(number, interrupts);
+    struct sigaction action;
+    sigaction(number, NULL, &action);
+    if (interrupts) {
+        interrupting |= SIGNAL_BIT(number);
+        action.sa_flags &= ~SA_RESTART;
+    } else {
+        interrupting &= ~SIGNAL_BIT(number);
+        action.sa_flags |= SA_RESTART;
+    }
+    return sigaction(number, &action, NULL);
+}
+
+/* exec resets a caught signal, but leaves an ignored one ignored. */
+void signal_action_before_exec(void)
+{
+    for (size_t i = 0; i < OWNED_COUNT; i++) {
+        int number = owned[i];
+        if (!action_is_adopted(number) || action_get(number).handler != SIG_IGN)
+            continue;
+        struct action action = believed_action(number);
+        if (!dispatch_in_borrowed_memory()) {
+            ignored_for_exec |= SIGNAL_BIT(number);
+            dispatch_unguarded += number != SAMPLE_SIGNAL;
+        }
+        kernel_action(number, &action, NULL);
+    }
+}
+
+void signal_action_after_exec(void)
+{
+    for (size_t i = 0; i < OWNED_COUNT; i++) {
+        int number = owned[i];
+        if (ignored_for_exec & SIGNAL_BIT(number)) {
+            ignored_for_exec &= ~SIGNAL_BIT(number);
+            action_install(number);
+            dispatch_unguarded -= number != SAMPLE_SIGNAL;
+        }
+    }
+}

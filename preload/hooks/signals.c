@@ -1,0 +1,25 @@
+#include "hooks/signal_parts.h"
+
+void signals_thread_start(void *stack, size_t size, bool blocked)
+{
+    signal_stack_start(stack, size);
+    signal_mask_start(blocked);
+}
+
+void signals_thread_end(void)
+{
+    signal_mask_end();
+    signal_stack_end();
+}
+
+void signals_before_exec(void)
+{
+    signal_mask_before_exec();
+    signal_action_before_exec();
+}
+
+void signals_after_exec(void)
+{
+    signal_action_after_exec();
+    signal_mask_after_exec();
+}

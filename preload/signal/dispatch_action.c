@@ -1,0 +1,92 @@
+/* The program's dispositions for the signals that the shim owns. */
+#include "signal/dispatch.h"
+
+#define KERNEL_SA_RESTORER 0x04000000
+#define VERSIONS 32
+
+/* sigaction may be called from a handler or across a fork, so there is no lock: a writer fills
+ * the next version and then publishes it. */
+struct disposition {
+    struct action versions[VERSIONS];
+    _Atomic unsigned written;
+    const struct action *_Atomic current;
+};
+
+static struct disposition dispositions[3];
+static void (*libc_restorer)(void);
+
+static struct disposition *disposition_of(int number)
+{
+    return &dispositions[number == SAMPLE_SIGNAL ? 0 : number == SIGSEGV ? 1 : 2];
+}
+
+/* Nothing of the program's may run in the middle of a sample, libc's cancellation included.
+ * The kernel kills a thread that blocks the SIGSYS of a seccomp trap. */
+static struct action sample_action_for(const struct action *program)
+{
+    uint64_t restart = action_catches(program) ? program->flags & SA_RESTART : SA_RESTART;
+    return (struct action){.handler_with_info = dispatch_sample_signal,
+                           .flags = SA_ONSTACK | restart,
+                           .mask = ~(FAULT_BITS | SIGNAL_BIT(SIGSYS))};
+}
+
+/* The kernel itself picks the stack and the mask that the program's handler expects. */
+static struct action fault_action_for(const struct action *program)
+{
+    struct action action = {.handler_with_info = dispatch_fault_signal,
+                            .flags = SA_ONSTACK | SA_RESTART,
+                            .mask = ~UINT64_C(0)};
+    if (action_catches(program)) {
+        action.flags = program->flags & (SA_ONSTACK | SA_RESTART | SA_NODEFER);
+        action.mask = program->mask;
+    }
+    return action;
+}
+
+void action_install(int number)
+{
+    struct disposition *disposition = disposition_of(number);
+    const struct action *program;
+    do {
+        program = disposition->current;
+        struct action ours =
+            number == SAMPLE_SIGNAL ? sample_action_for(program) : fault_action_for(program);
+        ours.flags |= SA_SIGINFO | KERNEL_SA_RESTORER;
+        ours.restorer = libc_restorer;
+        kernel_action(number, &ours, NULL);
+    } while (program != disposition->current);
+}
+
+void action_adopt(int number, const struct action *inherited, void (*restorer)(void))
+{
+    struct disposition *disposition = disposition_of(number);
+    libc_restorer = restorer;
+    disposition->versions[0] = *inherited;
+    disposition->current = &disposition->versions[0];
+    action_install(number);
+}
+
+bool action_is_adopted(int number)
+{
+    return (number == SAMPLE_SIGNAL || number == SIGSEGV || number == SIGBUS) &&
+           disposition_of(number)->current;
+}
+
+struct action action_get(int number)
+{
+    return *disposition_of(number)->current;
+}
+
+struct action action_exchange(int number, const struct action *action)
+{
+    struct disposition *disposition = disposition_of(number);
+    struct action *version = &disposition->versions[++disposition->written % VERSIONS];
+    /* As it would read back after passing through libc and the kernel. */
+    *version = (struct action){.handler = action->handler,
+                               .flags = action->flags | KERNEL_SA_RESTORER,
+                               .restorer = libc_restorer,
+                               .mask = action->mask & ~UNBLOCKABLE_BITS};
+    struct action old = *atomic_exchange(&disposition->current, version);
+    action_install(number);
+    return old;
+}
