@@ -13,8 +13,22 @@ static const int owned[] = {SIGSEGV, SIGBUS, SAMPLE_SIGNAL};
 static _Atomic uint64_t interrupting; /* signals for which siginterrupt turned restarts off */
 static _Thread_local uint64_t ignored_for_exec;
 
+/* Another thread of the parent may have been between signals_before_exec and signals_after_exec. */
+static void restart_after_fork(void)
+{
+    if (!dispatch_unguarded && action_get(SAMPLE_SIGNAL).handler != SIG_IGN)
+        return;
+    for (size_t i = 0; i < OWNED_COUNT; i++)
+        action_install(owned[i]);
+    dispatch_unguarded = 0;
+}
+
 bool signals_start(void)
 {
+    if (action_is_adopted(SAMPLE_SIGNAL)) {
+        restart_after_fork();
+        return true;
+    }
     for (size_t i = 0; i < OWNED_COUNT; i++) {
         /* Setting the disposition to itself makes libc show its restorer, which debuggers and
          * unwinders know as the mark of a signal frame. */

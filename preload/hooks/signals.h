@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Installs the handlers, once in a process image. Until then every hook passes calls through. */
+/* Installs the handlers; until then every hook passes calls through. Call it again after a fork. */
 bool signals_start(void);
 
 /* Whether the program believes that the calling thread blocks the sampling signal. */
