@@ -53,7 +53,7 @@ char *binary_hex(const unsigned char *bytes, size_t size)
     return text;
 }
 
-static int64_t mtime_ns_of(const struct stat *status)
+int64_t binary_mtime_ns(const struct stat *status)
 {
     return (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec);
 }
@@ -88,7 +88,7 @@ static struct binary *binary_adopt(int fd, const char *path)
     binary->device = status.st_dev;
     binary->inode = status.st_ino;
     binary->size = status.st_size;
-    binary->mtime_ns = mtime_ns_of(&status);
+    binary->mtime_ns = binary_mtime_ns(&status);
     return binary;
 }
 
@@ -132,7 +132,7 @@ bool binary_is_intact(const struct binary *binary)
 {
     struct stat status;
     return fstat(binary->fd, &status) == 0 && (uint64_t)status.st_size == binary->size &&
-           mtime_ns_of(&status) == binary->mtime_ns;
+           binary_mtime_ns(&status) == binary->mtime_ns;
 }
 
 const unsigned char *binary_bytes_at(Elf *elf, uint64_t address, size_t *size)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* Its fields never change, so any thread may read them. */
 struct binary {
@@ -35,6 +36,8 @@ bool binary_is_intact(const struct binary *binary);
 
 /* The file's bytes at an ELF address; `*size` is how many follow. NULL outside every segment. */
 const unsigned char *binary_bytes_at(Elf *elf, uint64_t address, size_t *size);
+
+int64_t binary_mtime_ns(const struct stat *status);
 
 /* `size` bytes in lower-case hex, to be freed. */
 char *binary_hex(const unsigned char *bytes, size_t size);

@@ -4,6 +4,7 @@
 
 #include "profile/profile.h"
 #include "symbols/binary.h"
+#include "symbols/symbol_table.h"
 
 /* One of the calls inlined at an address. */
 struct native_name {
@@ -19,15 +20,23 @@ struct native_symbols;
 struct native_symbols *native_symbols_new(const struct binary *binary);
 void native_symbols_free(struct native_symbols *symbols);
 
+/* Further folders to search for debug files: a NULL-ended list that outlives `symbols`, or NULL. */
+void native_symbols_search(struct native_symbols *symbols, const char *const *debug_dirs);
+
+/* The symbol that covers the ELF address `offset`, if one does. Reads no DWARF. */
+bool native_symbols_cover(struct native_symbols *symbols, uint64_t offset, struct symbol *symbol);
+
 /* An stb_ds array, outermost call first, or NULL if no symbol covers the ELF address `offset`. */
 struct native_name *native_symbols_find(struct native_symbols *symbols, uint64_t offset);
+
+void native_names_free(struct native_name *names);
 
 /* Gives `frame` the place that `names` describe, if there are any, and frees them.
  * Frame 0 only frees them. */
 void native_names_apply(struct native_name *names, struct profile *profile, frame_id frame);
 
-/* Names the frames that have no name yet, from files on this machine that match their modules.
- * `debug_dirs` is a NULL-ended list of further folders to search, or NULL. */
+/* Names the frames that have no name or no line yet, from files on this machine that match their
+ * modules. `debug_dirs` is a NULL-ended list of further folders to search, or NULL. */
 void native_name_missing(struct profile *profile, const char *const *debug_dirs);
 
 #endif

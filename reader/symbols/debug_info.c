@@ -1,0 +1,199 @@
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+#include "base/containers.h"
+#include "symbols/demangle.h"
+#include "symbols/scopes.h"
+
+#define ORIGINS_MAX 16
+
+struct debug_info {
+    Elf *elf;
+    Dwarf *dwarf;
+    struct scopes *scopes;
+};
+
+static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
+{
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (name && header->sh_type != SHT_NOBITS && strcmp(name, wanted) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+bool debug_info_is_in(const struct binary *binary)
+{
+    GElf_Shdr header;
+    Elf *elf = binary_elf(binary);
+    bool found = find_section(elf, ".debug_info", &header);
+    elf_end(elf);
+    return found;
+}
+
+/* libdw inflates every compressed section that it knows, and these are large and of no use here.
+ * The change is to our private mapping. */
+static void hide_unused_sections(Elf *elf)
+{
+    static const char *const unused[] = {".debug_loc", ".debug_loclists", ".debug_macro",
+                                         ".debug_frame", ".debug_aranges"};
+    for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = find_section(elf, unused[i], &header);
+        if (section) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
+struct debug_info *debug_info_new(const struct binary *binary)
+{
+    Elf *elf = binary_elf(binary);
+    hide_unused_sections(elf);
+    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (!dwarf) {
+        elf_end(elf);
+        return NULL;
+    }
+    struct debug_info *info = xmalloc(sizeof *info);
+    *info = (struct debug_info){elf, dwarf, scopes_new(dwarf)};
+    return info;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+    if (!info)
+        return;
+    scopes_free(info->scopes);
+    dwarf_end(info->dwarf);
+    elf_end(info->elf);
+    free(info);
+}
+
+static const char *string_of(Dwarf_Die *die, int name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t number_of(Dwarf_Die *die, int name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    return (uint32_t)number;
+}
+
+/* One spelling for each file, absolute unless the build has hidden its folder. */
+static char *source_path(Dwarf_Die *unit, const char *file)
+{
+    if (!file)
+        return NULL;
+    const char *folder = *file == '/' ? NULL : string_of(unit, DW_AT_comp_dir);
+    char *path = folder && *folder == '/' ? concat(folder, "/", file, NULL) : xstrdup(file);
+    for (char *dot = path; (dot = strstr(dot, "/./"));)
+        memmove(dot, dot + 2, strlen(dot + 2) + 1);
+    char *resolved = *path == '/' && strstr(path, "/../") ? realpath(path, NULL) : NULL;
+    if (!resolved)
+        return path;
+    free(path);
+    return resolved;
+}
+
+/* dwarf_decl_file would do for one of the two attributes, but rejects DWARF 5's file 0. */
+static char *file_of(Dwarf_Die *die, int name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index = 0;
+    Dwarf_Die unit;
+    Dwarf_Half version = 0;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return source_path(&unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+/* The entry that declares what `die` defines or is a copy of. */
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+    for (int i = 0; i < ORIGINS_MAX; i++) {
+        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &attribute) &&
+             !dwarf_attr(&die, DW_AT_specification, &attribute)) ||
+            !dwarf_formref_die(&attribute, &origin))
+            break;
+        die = origin;
+    }
+    return die;
+}
+
+static bool is_in_c(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+/* An unmangled linkage name is an internal alias, such as glibc's __GI_ names. */
+static char *inlined_name(Dwarf_Die *unit, Dwarf_Die *call)
+{
+    const char *linkage = string_of(call, DW_AT_linkage_name);
+    if (!linkage)
+        linkage = string_of(call, DW_AT_MIPS_linkage_name);
+    if (linkage && demangle_is_mangled(linkage))
+        return demangle_symbol(linkage);
+    const char *name = string_of(call, DW_AT_name);
+    if (!name || is_in_c(unit))
+        return xstrdup(name ? name : "(inlined)");
+    Dwarf_Die declaration = declaration_of(*call);
+    return scopes_qualified_name(&declaration);
+}
+
+/* GCC describes the split-off part of a function as a call to itself from its first line. */
+static bool is_own_part(Dwarf_Die *outer, Dwarf_Die *call)
+{
+    return declaration_of(*outer).addr == declaration_of(*call).addr &&
+           number_of(call, DW_AT_call_line) == number_of(call, DW_AT_decl_line);
+}
+
+static void describe_function(struct native_name *name, Dwarf_Die *die)
+{
+    name->function_file = file_of(die, DW_AT_decl_file);
+    name->first_line = number_of(die, DW_AT_decl_line);
+}
+
+void debug_info_describe(struct debug_info *info, uint64_t address, struct native_name **names)
+{
+    Dwarf_Die found[SCOPES_DEPTH_MAX];
+    size_t count = scopes_find(info->scopes, address, found);
+    if (!count)
+        return;
+    Dwarf_Die *unit = &found[0];
+    if (count > 1)
+        describe_function(&arrlast(*names), &found[1]);
+    for (size_t i = 2; i < count; i++) {
+        if (is_own_part(&found[i - 1], &found[i]))
+            continue;
+        arrlast(*names).file = file_of(&found[i], DW_AT_call_file);
+        arrlast(*names).line = number_of(&found[i], DW_AT_call_line);
+        arrput(*names, (struct native_name){.function = inlined_name(unit, &found[i])});
+        describe_function(&arrlast(*names), &found[i]);
+    }
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line = 0;
+    if (dwarf_lineno(row, &line) == 0) {
+        arrlast(*names).file = source_path(unit, dwarf_linesrc(row, NULL, NULL));
+        arrlast(*names).line = (uint32_t)line;
+    }
+}
