@@ -9,7 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LEAST_GAP_NS = 1000 };
+enum {
+    LEAST_GAP_NS = 1000
+};
 
 static int64_t now_ns(void)
 {

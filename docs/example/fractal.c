@@ -1,7 +1,9 @@
 /* The C half of the example: a Python extension module. */
 #include <Python.h>
 
-enum { MAX_STEPS = 1023 };
+enum {
+    MAX_STEPS = 1023
+};
 
 static int escape_time(double real, double imaginary)
 {
