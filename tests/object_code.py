@@ -113,7 +113,7 @@ class Program:
         addresses = {int(a, 16) for a in re.findall(r"_RELATIVE +([0-9a-f]+)", relocations)}
         return {self.function_at(address) for address in addresses & set(self.addresses)}
 
-    def deepest_chains(self, relay_bytes):
+    def deepest_chains(self, relay_bytes, never_called):
         """The bytes of stack that each function may need, with the names along that chain.
         A function is taken to call those whose address it takes, `relay_bytes` further down."""
         known = {}

@@ -21,6 +21,9 @@ INDIRECT = {
     "call_program": "to the program's own handler, as the kernel would have called it",
 }
 
+# Their addresses are taken only to be given to the kernel.
+HANDLERS = {"dispatch_sample_signal", "dispatch_fault_signal"}
+
 # The frames between a function that passes another's address and that other.
 RELAYS = ("guard_run", "arch_call")
 
@@ -42,7 +45,7 @@ def faults(program):
     ]
     relay_bytes = sum(f.frame_bytes for f in program.functions if f.name in RELAYS)
     try:
-        size, chain = max(program.deepest_chains(relay_bytes))
+        size, chain = max(program.deepest_chains(relay_bytes, HANDLERS))
     except ValueError as error:
         return [*found, str(error)]
     if size > STACK_LIMIT_BYTES:
