@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import PYTHON, QUICK, SCRATCH, Word, interpreters, medians, run, shim_env, table
 from profilers import number_after, spin
 
-ROUNDS = 1 if QUICK else 5
+ROUNDS = 1 if QUICK else 3
 SECONDS = 0.3
 
 
@@ -35,7 +35,7 @@ def row(label: str, python: Path, frames: int, threads: int = 1) -> list[str]:
 
 
 def system_calls() -> list[object]:
-    """Counts what lies between a perf clock's signal and its return, in the second half of a run."""
+    """Counts what lies between a perf clock's signal and its return, late in a run."""
     log = SCRATCH / "strace.log"
     variables = [f"-E{name}={value}" for name, value in shim_env().items()]
     run("strace", "-o", log, *variables, PYTHON, *spin(1))

@@ -10,6 +10,8 @@ from pathlib import Path
 from harness import PYSHIM, PYTHON, RATE, SCRATCH, WORKLOADS, Run, Word, build, run, shim_env
 
 OUTPUT = SCRATCH / "profile.out"
+# On a deep stack, py-spy at this rate hardly lets the program run.
+PATIENCE_S = 15
 
 
 @dataclass
@@ -60,7 +62,8 @@ def perf(python: Path, arguments: Sequence[Word]) -> Profile:
 def py_spy(python: Path, arguments: Sequence[Word]) -> Profile:
     options = ["--native", "--rate", str(RATE), "--format", "raw"]
     # It often exits with 1 after writing a good profile, having lost track of its child.
-    result = run("py-spy", "record", *options, "-o", OUTPUT, "--", python, *arguments, check=False)
+    command = ["timeout", "--signal=INT", str(PATIENCE_S), "py-spy", "record", *options]
+    result = run(*command, "-o", OUTPUT, "--", python, *arguments, check=False)
     count = re.search(r"Samples: (\d+)", result.stdout)
     return Profile(result, samples=int(count[1]) if count else 0)
 

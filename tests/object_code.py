@@ -127,9 +127,8 @@ class Program:
             if function not in known:
                 edges = [(callee, function.frame_bytes) for callee in function.calls]
                 edges += [(callee, 0) for callee in function.jumps]
-                edges += [
-                    (callee, function.frame_bytes + relay_bytes) for callee in function.passes
-                ]
+                passed = [other for other in function.passes if other.name not in never_called]
+                edges += [(callee, function.frame_bytes + relay_bytes) for callee in passed]
                 chains = [(function.frame_bytes + RED_ZONE, [])]
                 for callee, gap in edges:
                     size, names = visit(callee, [*path, function])
