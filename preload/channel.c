@@ -66,8 +66,8 @@ static bool greet(const struct session *session, int memory)
     hello.pid = getpid();
     hello.parent_pid = getppid();
     hello.period_ns = shim.period_ns;
-    hello.time_ns = sample_time_ns(CLOCK_MONOTONIC);
-    hello.cpu_ns = sample_time_ns(CLOCK_PROCESS_CPUTIME_ID);
+    hello.time_ns = time_now_ns(CLOCK_MONOTONIC);
+    hello.cpu_ns = time_now_ns(CLOCK_PROCESS_CPUTIME_ID);
     struct iovec text = {&hello, offsetof(struct shared_hello, text) + hello.text_size};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {0};
     struct msghdr message = {.msg_iov = &text,

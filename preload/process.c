@@ -41,7 +41,7 @@ static struct shared_spawn *expect(int pid)
     static atomic_uint count;
     struct shared_spawn *spawn = &shim.shared->spawns[count++ % SHARED_SPAWNS];
     atomic_store(&spawn->pid, pid);
-    atomic_store(&spawn->time_ns, sample_time_ns(CLOCK_MONOTONIC));
+    atomic_store(&spawn->time_ns, time_now_ns(CLOCK_MONOTONIC));
     return spawn;
 }
 
@@ -89,7 +89,7 @@ void process_before_exec(void)
         process_expect_child(getpid());
         return;
     }
-    atomic_store(&shim.shared->end_cpu_ns, sample_time_ns(CLOCK_PROCESS_CPUTIME_ID));
+    atomic_store(&shim.shared->end_cpu_ns, time_now_ns(CLOCK_PROCESS_CPUTIME_ID));
     atomic_store(&shim.shared->state, SHARED_EXECUTING);
 }
 
@@ -108,25 +108,25 @@ static bool reader_is_late(uint64_t now_ns)
 static void wait_for_flush(void)
 {
     struct shared *shared = shim.shared;
-    uint64_t now_ns = sample_time_ns(CLOCK_MONOTONIC);
+    uint64_t now_ns = time_now_ns(CLOCK_MONOTONIC);
     uint64_t deadline_ns = now_ns + (shim.pid == 1 ? EXIT_WAIT_AS_INIT_NS : EXIT_WAIT_NS);
     sample_wake_reader(now_ns);
     for (;;) {
         bool gives_up = now_ns > deadline_ns || (shim.pid != 1 && reader_is_late(now_ns));
         if (!gives_up)
-            arch_syscall(SYS_futex, (long)&shared->flushed, FUTEX_WAIT, 0,
+            arch_syscall(SYS_futex, (long)&shared->reply.flushed, FUTEX_WAIT, 0,
                          (long)&(struct timespec){.tv_nsec = EXIT_POLL_NS});
-        if (atomic_load(&shared->flushed))
+        if (atomic_load(&shared->reply.flushed))
             return;
         /* A connection wakes a reader that this process may not signal, and finds a dead one. */
         int reader = session_connect(&session);
-        if (reader < 0 && errno == ECONNREFUSED && !*shared->reader_notice)
+        if (reader < 0 && errno == ECONNREFUSED && !*shared->reply.notice)
             notice_print("the reader ended early, so the capture is incomplete");
         if (reader >= 0)
             arch_syscall(SYS_close, reader, 0, 0, 0);
         if (reader < 0 || gives_up)
             return;
-        now_ns = sample_time_ns(CLOCK_MONOTONIC);
+        now_ns = time_now_ns(CLOCK_MONOTONIC);
     }
 }
 
@@ -135,15 +135,15 @@ void process_exit(void)
     if (!process_is_profiled())
         return;
     struct shared *shared = shim.shared;
-    atomic_store(&shared->end_cpu_ns, sample_time_ns(CLOCK_PROCESS_CPUTIME_ID));
+    atomic_store(&shared->end_cpu_ns, time_now_ns(CLOCK_PROCESS_CPUTIME_ID));
     /* Other processes need not wait: the reader holds their memory. */
     if (atomic_exchange(&shared->state, SHARED_EXITING) == SHARED_EXITING ||
         shim.pid != session.root_pid)
         return;
     wait_for_flush();
-    shared->reader_notice[SHARED_NOTICE_MAX - 1] = '\0';
-    if (*shared->reader_notice)
-        notice_print(shared->reader_notice);
+    shared->reply.notice[SHARED_NOTICE_MAX - 1] = '\0';
+    if (*shared->reply.notice)
+        notice_print(shared->reply.notice);
 }
 
 static void at_exit(int status, void *unused)
@@ -193,7 +193,7 @@ static bool start(struct launch_failure *failure)
         return false;
     shim.period_ns = settings.period_ns;
     shim.wants_perf = settings.clock != SETTINGS_CLOCK_TIMER;
-    start_ns = sample_time_ns(CLOCK_MONOTONIC);
+    start_ns = time_now_ns(CLOCK_MONOTONIC);
     channel_describe(program_arguments());
     pthread_atfork(before_fork, NULL, in_forked_child);
     /* Unlike atexit and destructors, this runs after the libraries' own destructors. */

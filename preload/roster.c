@@ -99,8 +99,8 @@ static void write_end(struct thread *thread)
     if (!end)
         return;
     end->thread = thread->id;
-    end->time_ns = sample_time_ns(CLOCK_MONOTONIC);
-    end->cpu_ns = sample_time_ns(CLOCK_THREAD_CPUTIME_ID);
+    end->time_ns = time_now_ns(CLOCK_MONOTONIC);
+    end->cpu_ns = time_now_ns(CLOCK_THREAD_CPUTIME_ID);
     prctl(PR_GET_NAME, end->name);
     ring_commit(&thread->ring);
 }

@@ -34,9 +34,16 @@ struct shared_spawn {
     _Atomic int32_t pid;      /* 0 if it is not known yet */
 };
 
+/* It starts the memory and never changes its layout, so that a reader can use it to tell a shim
+ * of another build so. */
+struct shared_reply {
+    _Atomic uint32_t flushed;       /* a futex: set once an exiting process's samples are on disk */
+    char notice[SHARED_NOTICE_MAX]; /* for the program's stderr */
+};
+
 struct shared {
+    struct shared_reply reply;
     _Atomic uint32_t state;      /* enum shared_state */
-    _Atomic uint32_t flushed;    /* a futex: set once an exiting process's samples are on disk */
     _Atomic uint32_t slot_count; /* slots ever used */
     _Atomic uint32_t paused;     /* no samples are taken while it is set */
     _Atomic uint64_t end_cpu_ns; /* the process's CPU clock at exit or exec */
@@ -48,8 +55,7 @@ struct shared {
 
     struct shared_spawn spawns[SHARED_SPAWNS];
     struct wire_interpreter interpreter;
-    char shim_notice[SHARED_NOTICE_MAX];   /* for the capture's notes */
-    char reader_notice[SHARED_NOTICE_MAX]; /* for the program's stderr, at exit */
+    char shim_notice[SHARED_NOTICE_MAX]; /* for the capture's notes */
 
     struct shared_slot slots[SHARED_SLOTS_MAX];
     _Alignas(4096) struct rule_table rules;

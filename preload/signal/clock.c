@@ -21,7 +21,7 @@ static uint64_t read_clock(long clock)
 {
     struct timespec time = {0};
     arch_syscall(SYS_clock_gettime, clock, (long)&time, 0, 0);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return time_ns(time);
 }
 
 /* Advances `*last_ns`, and returns by how much. */
@@ -45,7 +45,7 @@ bool clock_start(struct thread *thread, bool is_new)
 {
     struct clock_state *clock = &thread->clock;
     /* Credits start at random, so that threads shorter than a period add up to their share. */
-    uint64_t credit_ns = wire_mix(sample_time_ns(CLOCK_MONOTONIC), thread->id.tid) % shim.period_ns;
+    uint64_t credit_ns = wire_mix(time_now_ns(CLOCK_MONOTONIC), thread->id.tid) % shim.period_ns;
     *clock = (struct clock_state){
         .timer = -1, .user_credit_ns = credit_ns, .kernel_credit_ns = credit_ns};
     if (!is_new) {
@@ -91,7 +91,7 @@ static void take(struct thread *thread, enum wire_sample_kind kind, uint64_t val
         atomic_fetch_add_explicit(&thread->slot->skipped, 1, memory_order_relaxed);
         return;
     }
-    struct wire_measure measure = {kind, sample_time_ns(CLOCK_MONOTONIC), *owed_ns, {0, 0}};
+    struct wire_measure measure = {kind, time_now_ns(CLOCK_MONOTONIC), *owed_ns, {0, 0}};
     struct wire_registers registers;
     arch_registers_of(&registers, context);
     if (!sample_write(thread, &measure, &registers))
@@ -134,7 +134,7 @@ static void handle_tick(struct thread *thread, const ucontext_t *context)
     if (clock->perf == CLOCK_PERF_NONE && shim.wants_perf) {
         clock->perf = CLOCK_PERF_ASKED;
         atomic_store(&thread->slot->perf_wanted, thread->id.serial);
-        sample_wake_reader(sample_time_ns(CLOCK_MONOTONIC));
+        sample_wake_reader(time_now_ns(CLOCK_MONOTONIC));
     }
 }
 

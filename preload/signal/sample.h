@@ -2,8 +2,7 @@
 #ifndef PYSHIM_SIGNAL_SAMPLE_H
 #define PYSHIM_SIGNAL_SAMPLE_H
 
-#include <time.h>
-
+#include "pyshim/time.h"
 #include "signal/state.h"
 
 /* Claims the ring and the walkers against a signal handler on the same thread. Everything that
@@ -27,13 +26,6 @@ static inline void sample_end(struct thread *thread)
  * the ring has no room. SIGSEGV and SIGBUS must not be blocked. */
 bool sample_write(struct thread *thread, const struct wire_measure *measure,
                   struct wire_registers *registers);
-
-static inline uint64_t sample_time_ns(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
 
 /* Wakes the reader if it sleeps. At most one system call for each of its sleeps. */
 void sample_wake_reader(uint64_t now_ns);

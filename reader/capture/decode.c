@@ -1,0 +1,131 @@
+#include "capture/decode.h"
+
+#include "base/containers.h"
+#include "capture/space.h"
+#include "capture/stack.h"
+#include "pyshim/time.h"
+
+/* No clock of ours advances this much between two of its signals. */
+#define SAMPLE_NS_MAX (3600 * TIME_SECOND)
+
+static bool is_time_sound(const struct image *image, uint64_t time_ns)
+{
+    return time_ns >= image->peer->hello.time_ns && time_ns <= time_now_ns(CLOCK_MONOTONIC);
+}
+
+static bool decode_cpu(struct image *image, struct lane *lane, const struct wire_sample *sample,
+                       struct event *event)
+{
+    (void)lane;
+    struct profile *profile = image->recording->profile;
+    const struct wire_measure *measure = &sample->measure;
+    if (measure->value > SAMPLE_NS_MAX)
+        return false;
+    if (measure->kind == WIRE_KERNEL) {
+        event->kind = EVENT_KERNEL;
+        event->stack = profile_stack(profile, event->stack, profile_marker(profile, MARKER_KERNEL));
+    } else {
+        bool is_perf = measure->kind == WIRE_USER_PERF;
+        image_process(image)->counters[is_perf ? COUNTER_PERF_SAMPLES : COUNTER_TICK_SAMPLES]++;
+    }
+    image->seen_ns += measure->value;
+    arrput(profile->events, *event);
+    return true;
+}
+
+/* Each kind of sample is handed an event with the sample's time, value, thread and stack. */
+static bool (*const sample_decoders[WIRE_KIND_COUNT])(struct image *, struct lane *,
+                                                      const struct wire_sample *,
+                                                      struct event *) = {
+    [WIRE_USER_PERF] = decode_cpu,
+    [WIRE_USER_TICK] = decode_cpu,
+    [WIRE_KERNEL] = decode_cpu,
+};
+
+static bool decode_sample(struct image *image, struct lane *lane, const struct ring_record *record)
+{
+    const struct wire_sample *sample = (const struct wire_sample *)record;
+    if (record->size < sizeof *sample || sample->measure.kind >= WIRE_KIND_COUNT ||
+        !is_time_sound(image, sample->measure.time_ns))
+        return false;
+    struct event event = {
+        .time_ns = recording_time_ns(image->recording, sample->measure.time_ns),
+        .value = (int64_t)sample->measure.value,
+        .stack = stack_decode(image, lane, sample),
+        .flags = sample->python.flags & WIRE_PYTHON_HOLDS_GIL ? EVENT_HOLDS_GIL : 0,
+    };
+    if (!event.stack)
+        return false;
+    image_thread(image, lane, sample->thread);
+    event.thread = lane->thread_id;
+    return sample_decoders[sample->measure.kind](image, lane, sample, &event);
+}
+
+static bool decode_thread_end(struct image *image, struct lane *lane,
+                              const struct ring_record *record)
+{
+    const struct wire_thread_end *end = (const struct wire_thread_end *)record;
+    if (record->size != sizeof *end || !is_time_sound(image, end->time_ns) ||
+        !memchr(end->name, '\0', sizeof end->name))
+        return false;
+    struct thread *thread = image_thread(image, lane, end->thread);
+    thread->end_ns = recording_time_ns(image->recording, end->time_ns);
+    thread->cpu_ns = end->cpu_ns;
+    if (!lane->python_name)
+        thread->name = profile_string(image->recording->profile, end->name);
+    thread->changed = true;
+    return true;
+}
+
+static bool decode_thread_name(struct image *image, struct lane *lane,
+                               const struct ring_record *record)
+{
+    struct wire_thread id;
+    char *name = python_thread_name(record, &id);
+    if (!name)
+        return false;
+    struct thread *thread = image_thread(image, lane, id);
+    free(lane->python_name);
+    lane->python_name = name;
+    thread->name = profile_string(image->recording->profile, name);
+    thread->changed = true;
+    return true;
+}
+
+static bool decode_record(struct image *image, struct lane *lane, const struct ring_record *record)
+{
+    switch (record->type) {
+    case WIRE_PADDING:
+        return true;
+    case WIRE_SAMPLE:
+        return decode_sample(image, lane, record);
+    case WIRE_MODULE:
+        return space_add_module(image, record);
+    case WIRE_THREAD_END:
+        return decode_thread_end(image, lane, record);
+    case WIRE_CODE:
+        return python_define(lane->python, record);
+    case WIRE_THREAD_NAME:
+        return decode_thread_name(image, lane, record);
+    default:
+        return false;
+    }
+}
+
+void decode_records(struct image *image, uint32_t slot, const unsigned char *bytes, size_t size)
+{
+    struct lane *lane = image_lane(image, slot);
+    image_refresh(image);
+    if (!lane->python)
+        lane->python = python_ring_new(&image->python);
+    size_t at = 0;
+    for (const struct ring_record *record; (record = ring_next(bytes, size, &at));)
+        if (!decode_record(image, lane, record))
+            image_process(image)->counters[COUNTER_DAMAGED]++;
+    if (size == 0 || at != size) {
+        /* An older definition must not lend its name to code whose own was lost. */
+        image_process(image)->counters[COUNTER_DAMAGED]++;
+        python_ring_free(lane->python);
+        lane->python = NULL;
+    }
+}

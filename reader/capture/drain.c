@@ -1,0 +1,216 @@
+#include "capture/drain.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "capture/door.h"
+#include "capture/harvest.h"
+#include "capture/perf.h"
+#include "capture/procfs.h"
+#include "pyshim/time.h"
+
+/* Between passes. A filling ring, a new thread or an exit cuts the sleep short. */
+#define BUSY_SLEEP_MS 100
+#define IDLE_SLEEP_MS 400
+#define SHORT_SLEEP_MS 5
+
+/* How long a child may take to greet once its parent has ended, and a new image after exec. */
+#define SPAWN_WAIT_NS TIME_SECOND
+#define EXEC_WAIT_NS (10 * TIME_SECOND)
+
+/* A service manager signals the program and the reader together: the program may end first. */
+#define STOP_GRACE_NS TIME_SECOND
+
+struct drain {
+    struct worker *worker;
+    struct door door;
+    int signals;
+    int root_pid;
+    bool root_has_greeted;
+    struct peer **peers;
+    struct pollfd *polled;
+    uint64_t now_ns;
+    uint64_t stop_ns;  /* 0 unless the recorder was told to stop */
+    struct peer *init; /* process 1, once it exits: its end will kill us */
+};
+
+static ptrdiff_t find_peer(const struct drain *drain, int pid)
+{
+    ptrdiff_t index = arrlen(drain->peers) - 1;
+    while (index >= 0 && drain->peers[index]->pid != pid)
+        index--;
+    return index;
+}
+
+/* Returns the process's CPU clock at the image's end. */
+static uint64_t end_peer(struct drain *drain, size_t index)
+{
+    struct peer *peer = drain->peers[index];
+    harvest_peer(peer, drain->worker, true);
+    uint64_t cpu_ns = peer->cpu_base_ns + peer->totals.cpu_ns;
+    peer_disconnect(peer);
+    arrdelswap(drain->peers, index);
+    struct job *job = worker_job(JOB_END, peer, 0);
+    job->is_last = peer == drain->init;
+    worker_give(drain->worker, job);
+    return cpu_ns;
+}
+
+static void admit(struct drain *drain)
+{
+    struct error error;
+    for (;;) {
+        struct peer *peer = door_next(&drain->door, drain->peers, &error);
+        if (!peer && !*error.text)
+            return;
+        if (!peer) {
+            worker_note(drain->worker, error.text);
+            continue;
+        }
+        ptrdiff_t earlier = find_peer(drain, peer->pid);
+        if (earlier >= 0) {
+            uint64_t cpu_ns = end_peer(drain, (size_t)earlier);
+            peer->cpu_base_ns = cpu_ns < peer->hello.cpu_ns ? cpu_ns : peer->hello.cpu_ns;
+        }
+        drain->root_has_greeted |= peer->pid == drain->root_pid;
+        arrput(drain->peers, peer);
+        worker_give(drain->worker, worker_job(JOB_START, peer, 0));
+    }
+}
+
+static bool expects_child(const struct drain *drain, const struct peer *peer)
+{
+    for (size_t i = 0; i < SHARED_SPAWNS; i++) {
+        const struct shared_spawn *spawn = &peer->shared->spawns[i];
+        uint64_t age_ns = time_now_ns(CLOCK_MONOTONIC) - atomic_load(&spawn->time_ns);
+        int pid = atomic_load(&spawn->pid);
+        if (age_ns < SPAWN_WAIT_NS && (!pid || (find_peer(drain, pid) < 0 && procfs_is_alive(pid))))
+            return true;
+    }
+    return false;
+}
+
+static bool runs_alone(const struct drain *drain, const struct peer *peer)
+{
+    for (size_t i = 0; i < arrlenu(drain->peers); i++)
+        if (!drain->peers[i]->is_exiting && !drain->peers[i]->is_dead)
+            return false;
+    return !expects_child(drain, peer);
+}
+
+/* An exec of a program that does not load the shim leaves the process alive but unprofiled. */
+static bool has_left(const struct drain *drain, struct peer *peer)
+{
+    if (atomic_load(&peer->shared->state) != SHARED_EXECUTING)
+        peer->executing_since_ns = 0;
+    else if (!peer->executing_since_ns)
+        peer->executing_since_ns = drain->now_ns;
+    return peer->executing_since_ns && drain->now_ns - peer->executing_since_ns > EXEC_WAIT_NS;
+}
+
+static bool serve(struct drain *drain, struct peer *peer)
+{
+    bool begins_exit = !peer->is_exiting && atomic_load(&peer->shared->state) == SHARED_EXITING;
+    peer->is_exiting |= begins_exit;
+    bool found = harvest_peer(peer, drain->worker, begins_exit);
+    if (!begins_exit) {
+        perf_serve(peer);
+    } else if (peer->pid == 1) {
+        drain->init = peer;
+    } else if (peer->pid == drain->root_pid) {
+        struct job *job = worker_job(JOB_EXITING, peer, 0);
+        job->is_last = runs_alone(drain, peer);
+        worker_give(drain->worker, job);
+    }
+    return found;
+}
+
+/* Returns how long to sleep. */
+static int pass(struct drain *drain)
+{
+    int sleep_ms = IDLE_SLEEP_MS;
+    bool is_any_alive = false;
+    drain->now_ns = time_now_ns(CLOCK_MONOTONIC);
+    admit(drain);
+    for (size_t i = arrlenu(drain->peers); i-- > 0;) {
+        struct peer *peer = drain->peers[i];
+        /* Before the rings are read, so that no wake-up falls between that and the sleep. */
+        atomic_store(&peer->shared->bell_until_ns, drain->now_ns + 2 * IDLE_SLEEP_MS * TIME_MS);
+        atomic_store(&peer->shared->bell_pid, peer->pid == peer->hello.pid ? getpid() : 0);
+        if ((peer->is_dead || has_left(drain, peer)) && !expects_child(drain, peer)) {
+            end_peer(drain, i);
+            continue;
+        }
+        /* A process in another PID namespace cannot wake us, so its rings are read more often. */
+        int busy_ms = peer->pid == peer->hello.pid ? BUSY_SLEEP_MS : SHORT_SLEEP_MS;
+        if (serve(drain, peer) && busy_ms < sleep_ms)
+            sleep_ms = busy_ms;
+        is_any_alive |= !peer->is_dead && (peer->pidfd >= 0 || !peer->is_exiting);
+    }
+    return is_any_alive ? sleep_ms : SHORT_SLEEP_MS;
+}
+
+static void read_signals(struct drain *drain)
+{
+    struct signalfd_siginfo signal;
+    while (read(drain->signals, &signal, sizeof signal) == sizeof signal)
+        if (signal.ssi_signo != SIGURG && !drain->stop_ns)
+            drain->stop_ns = time_now_ns(CLOCK_MONOTONIC) + STOP_GRACE_NS;
+}
+
+static void sleep_for(struct drain *drain, int sleep_ms)
+{
+    size_t count = arrlenu(drain->peers);
+    arrsetlen(drain->polled, count);
+    for (size_t i = 0; i < count; i++)
+        drain->polled[i] =
+            (struct pollfd){drain->peers[i]->is_dead ? -1 : drain->peers[i]->pidfd, POLLIN, 0};
+    arrput(drain->polled, ((struct pollfd){drain->signals, POLLIN, 0}));
+    door_watch(&drain->door, &drain->polled);
+    if (poll(drain->polled, arrlenu(drain->polled), sleep_ms) < 0)
+        usleep(BUSY_SLEEP_MS * 1000);
+    for (size_t i = 0; i < count; i++) {
+        struct peer *peer = drain->peers[i];
+        peer->is_dead |= peer->pidfd >= 0 ? drain->polled[i].revents : !procfs_is_alive(peer->pid);
+    }
+    if (drain->polled[count].revents)
+        read_signals(drain);
+}
+
+static bool is_over(const struct drain *drain)
+{
+    return drain->init || (drain->stop_ns && drain->now_ns > drain->stop_ns) ||
+           (arrlenu(drain->peers) == 0 &&
+            (drain->root_has_greeted || !procfs_is_alive(drain->root_pid)) &&
+            door_is_empty(&drain->door));
+}
+
+void drain_run(int listener, int root_pid, struct worker *worker)
+{
+    sigset_t heeded;
+    sigemptyset(&heeded);
+    sigaddset(&heeded, SIGURG);
+    sigaddset(&heeded, SIGTERM);
+    sigaddset(&heeded, SIGINT);
+    struct drain drain = {
+        .worker = worker,
+        .door.listener = listener,
+        .signals = signalfd(-1, &heeded, SFD_NONBLOCK | SFD_CLOEXEC),
+        .root_pid = root_pid,
+    };
+    for (int sleep_ms = pass(&drain); !is_over(&drain); sleep_ms = pass(&drain))
+        sleep_for(&drain, sleep_ms);
+
+    struct job *finish = worker_job(JOB_FINISH, drain.init, 0);
+    finish->is_last = drain.init || arrlenu(drain.peers) == 0;
+    while (arrlenu(drain.peers))
+        end_peer(&drain, 0);
+    if (!drain.init)
+        door_close(&drain.door); /* process 1 would take that for our death */
+    worker_give(worker, finish);
+    close(drain.signals);
+    arrfree(drain.peers);
+    arrfree(drain.polled);
+}

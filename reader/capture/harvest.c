@@ -1,0 +1,58 @@
+#include "capture/harvest.h"
+
+#include "base/containers.h"
+#include "pyshim/time.h"
+
+static bool harvest_ring(struct peer *peer, uint32_t index, struct worker *worker)
+{
+    struct ring_cursors *cursors = &peer->shared->slots[index].cursors;
+    uint64_t *tail = &peer->slots[index].tail;
+    uint64_t pending = ring_pending(cursors, *tail);
+    if (!pending && atomic_load(&cursors->tail) == *tail)
+        return false;
+    /* Cursors that were scribbled on: start again from wherever the producer says it is. */
+    if (pending > RING_BYTES) {
+        *tail += pending;
+        pending = 0;
+    }
+    struct job *job = worker_job(JOB_RECORDS, peer, pending);
+    job->slot = index;
+    ring_read(cursors, peer->rings + (size_t)index * RING_BYTES, tail, job->bytes, pending);
+    worker_give(worker, job);
+    return true;
+}
+
+static uint64_t cpu_used_ns(const struct peer *peer)
+{
+    /* In this order: after an exec the clock runs on for another image. */
+    uint64_t clock_ns = peer->is_dead ? 0 : time_now_ns(peer->cpu_clock);
+    if (atomic_load(&peer->shared->state) != SHARED_RUNNING)
+        clock_ns = atomic_load(&peer->shared->end_cpu_ns);
+    clock_ns = clock_ns > peer->hello.cpu_ns ? clock_ns : peer->hello.cpu_ns;
+    uint64_t used_ns = clock_ns > peer->cpu_base_ns ? clock_ns - peer->cpu_base_ns : 0;
+    return used_ns > peer->totals.cpu_ns ? used_ns : peer->totals.cpu_ns;
+}
+
+bool harvest_peer(struct peer *peer, struct worker *worker, bool is_last_chance)
+{
+    if (!is_last_chance && worker_is_behind(worker))
+        return true;
+    peer_grow(peer);
+    struct peer_totals totals = {.cpu_ns = cpu_used_ns(peer)};
+    bool found = false;
+    for (uint32_t i = 0; i < arrlenu(peer->slots); i++) {
+        const struct shared_slot *slot = &peer->shared->slots[i];
+        found |= harvest_ring(peer, i, worker);
+        totals.lost += atomic_load(&slot->lost);
+        totals.lost_ns += atomic_load(&slot->lost_ns);
+        totals.skipped += atomic_load(&slot->skipped);
+    }
+    peer->totals = totals;
+    if (found || is_last_chance) {
+        struct job *job = worker_job(JOB_TOTALS, peer, 0);
+        job->totals = totals;
+        job->is_last = is_last_chance;
+        worker_give(worker, job);
+    }
+    return found;
+}

@@ -1,0 +1,233 @@
+#include "capture/image.h"
+
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "base/containers.h"
+#include "capture/procfs.h"
+#include "pyshim/time.h"
+
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
+#define MAIN_THREAD_SERIAL 1
+
+static void quote(FILE *out, const char *word)
+{
+    if (*word && !word[strspn(word, PLAIN_CHARACTERS)]) {
+        fputs(word, out);
+        return;
+    }
+    fputc('\'', out);
+    for (; *word; word++) {
+        if (*word == '\'')
+            fputs("'\\'", out);
+        fputc(*word, out);
+    }
+    fputc('\'', out);
+}
+
+static string_id command_of(const struct shared_hello *hello, struct profile *profile)
+{
+    const char *end =
+        hello->text + (hello->text_size < SHARED_TEXT_MAX ? hello->text_size : SHARED_TEXT_MAX);
+    const char *first = strchr(strchr(hello->text, '\0') + 1, '\0') + 1;
+    char *command = NULL;
+    size_t size;
+    FILE *out = open_memstream(&command, &size);
+    if (!out)
+        return 0;
+    for (const char *word = first; word < end; word = strchr(word, '\0') + 1) {
+        if (word != first)
+            fputc(' ', out);
+        quote(out, word);
+    }
+    string_id id = fclose(out) == 0 ? profile_string(profile, command) : 0;
+    free(command);
+    return id;
+}
+
+static string_id python_of(const struct image *image)
+{
+    uint32_t version = image->python.interpreter.version;
+    char text[16];
+    snprintf(text, sizeof text, "%u.%u.%u", version >> 24, version >> 16 & 255, version >> 8 & 255);
+    return version ? profile_string(image->recording->profile, text) : 0;
+}
+
+struct process *image_process(struct image *image)
+{
+    struct profile *profile = image->recording->profile;
+    if (!image->process_id || image->epoch != profile->epoch) {
+        struct process process = image->process;
+        process.command = command_of(&image->peer->hello, profile);
+        process.folder = profile_string(profile, image->peer->hello.text);
+        process.host = profile_string(profile, image->recording->host);
+        process.python = python_of(image);
+        image->epoch = profile->epoch;
+        image->process_id = profile_process(profile, process.key);
+        profile->processes[image->process_id] = process;
+    }
+    profile->processes[image->process_id].changed = true;
+    return &profile->processes[image->process_id];
+}
+
+struct lane *image_lane(struct image *image, uint32_t slot)
+{
+    while (arrlenu(image->lanes) <= slot)
+        arrput(image->lanes, (struct lane){0});
+    struct lane *lane = &image->lanes[slot];
+    uint32_t epoch = image->recording->profile->epoch;
+    if (lane->epoch != epoch) {
+        lane->epoch = epoch;
+        lane->thread_id = 0;
+        arrfree(lane->frames);
+        arrfree(lane->stacks);
+    }
+    return lane;
+}
+
+static void name_thread(const struct image *image, const struct lane *lane)
+{
+    struct profile *profile = image->recording->profile;
+    char system_name[32];
+    const char *name = lane->python_name;
+    if (!name && procfs_read(system_name, sizeof system_name, "/proc/%d/task/%d/comm",
+                             image->peer->pid, peer_outer_tid(image->peer, lane->thread.tid))) {
+        system_name[strlen(system_name) - 1] = '\0';
+        name = system_name;
+    }
+    if (name) {
+        profile->threads[lane->thread_id].name = profile_string(profile, name);
+        profile->threads[lane->thread_id].changed = true;
+    }
+}
+
+struct thread *image_thread(struct image *image, struct lane *lane, struct wire_thread thread)
+{
+    struct profile *profile = image->recording->profile;
+    if (thread.serial != lane->thread.serial) {
+        free(lane->python_name);
+        lane->python_name = NULL;
+        lane->thread = thread;
+        lane->thread_id = 0;
+    }
+    if (!lane->thread_id) {
+        image_process(image);
+        lane->thread_id = profile_thread(profile, image->process_id, thread.serial);
+        profile->threads[lane->thread_id].tid = (int32_t)thread.tid;
+        profile->threads[lane->thread_id].changed = true;
+        name_thread(image, lane);
+    }
+    return &profile->threads[lane->thread_id];
+}
+
+void image_name_threads(struct image *image)
+{
+    for (uint32_t slot = 0; slot < arrlenu(image->lanes); slot++) {
+        const struct lane *lane = image_lane(image, slot);
+        if (lane->thread_id && !image->recording->profile->threads[lane->thread_id].end_ns)
+            name_thread(image, lane);
+    }
+}
+
+/* The kernel and the loader ran before the shim could start a clock. */
+static void add_start(struct image *image)
+{
+    const struct peer *peer = image->peer;
+    struct profile *profile = image->recording->profile;
+    struct lane *lane = image_lane(image, 0);
+    struct thread *thread =
+        image_thread(image, lane, (struct wire_thread){peer->hello.pid, MAIN_THREAD_SERIAL});
+    thread->start_ns = image->process.start_ns;
+    if (!thread->name)
+        thread->name = profile_string(profile, lbasename(strchr(peer->hello.text, '\0') + 1));
+    image->seen_ns = peer->hello.cpu_ns - peer->cpu_base_ns;
+    struct event start = {
+        .time_ns = image->process.start_ns,
+        .value = (int64_t)(image->seen_ns & INT64_MAX),
+        .thread = lane->thread_id,
+        .stack = profile_stack(profile, 0, profile_marker(profile, MARKER_PROCESS_START)),
+        .kind = EVENT_USER,
+    };
+    arrput(profile->events, start);
+}
+
+struct image *image_new(struct recording *recording, const struct peer *peer)
+{
+    struct image *image = xmalloc(sizeof *image);
+    int64_t start_ns = recording_time_ns(recording, peer->hello.time_ns);
+    *image = (struct image){
+        .recording = recording,
+        .peer = peer,
+        .process = {.pid = peer->pid,
+                    .parent_pid = peer->pid == peer->hello.pid ? peer->hello.parent_pid
+                                                               : procfs_parent(peer->pid),
+                    .rank = peer->hello.rank,
+                    .start_ns = start_ns,
+                    .period_ns = peer->hello.period_ns},
+        .python = {.sources = recording->sources,
+                   .folder = peer->hello.text,
+                   .root = image->root,
+                   .start_ns = start_ns},
+    };
+    if (getrandom(&image->process.key, sizeof image->process.key, GRND_NONBLOCK) < 0)
+        image->process.key = wire_mix((uint64_t)start_ns, (uint64_t)peer->pid);
+    if (!procfs_shares_mounts(peer->pid))
+        snprintf(image->root, sizeof image->root, "/proc/%d/root", peer->pid);
+    add_start(image);
+    return image;
+}
+
+void image_refresh(struct image *image)
+{
+    const struct shared *shared = image->peer->shared;
+    if (!image->python.interpreter.version && atomic_load(&shared->interpreter.version)) {
+        memcpy(&image->python.interpreter, &shared->interpreter, sizeof shared->interpreter);
+        image_process(image)->python = python_of(image);
+    }
+}
+
+/* The shim's counts come from memory that the program can write to. */
+static void add_total(uint64_t *counter, uint64_t *known, uint64_t total)
+{
+    if (total > *known) {
+        *counter += total - *known;
+        *known = total;
+    }
+}
+
+void image_add_totals(struct image *image, const struct peer_totals *totals)
+{
+    uint64_t *counters = image_process(image)->counters;
+    add_total(&counters[COUNTER_CPU_NS], &image->totals.cpu_ns, totals->cpu_ns);
+    add_total(&counters[COUNTER_LOST], &image->totals.lost, totals->lost);
+    add_total(&counters[COUNTER_LOST_NS], &image->totals.lost_ns, totals->lost_ns);
+    add_total(&counters[COUNTER_SKIPPED], &image->totals.skipped, totals->skipped);
+
+    char notice[SHARED_NOTICE_MAX] = "";
+    memcpy(notice, image->peer->shared->shim_notice, sizeof notice - 1);
+    if (*notice && !image->has_noted)
+        profile_note(image->recording->profile, notice);
+    image->has_noted |= *notice != '\0';
+}
+
+void image_end(struct image *image)
+{
+    image_refresh(image);
+    /* A killed process takes its CPU clock with it, and the last reading is a pass old. */
+    if (atomic_load(&image->peer->shared->state) == SHARED_RUNNING)
+        image_add_totals(image,
+                         &(struct peer_totals){.cpu_ns = image->seen_ns + image->totals.lost_ns});
+    image_process(image)->end_ns =
+        recording_time_ns(image->recording, time_now_ns(CLOCK_MONOTONIC));
+    for (struct lane *lane = image->lanes; lane < image->lanes + arrlen(image->lanes); lane++) {
+        if (lane->python)
+            python_ring_free(lane->python);
+        free(lane->python_name);
+        arrfree(lane->frames);
+        arrfree(lane->stacks);
+    }
+    arrfree(image->lanes);
+    if (image->interpreter_file)
+        image->interpreter_file->users--;
+    free(image);
+}

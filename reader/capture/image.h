@@ -1,0 +1,58 @@
+/* One process image as the worker knows it, and its entries in the profile. */
+#ifndef PYSHIM_CAPTURE_IMAGE_H
+#define PYSHIM_CAPTURE_IMAGE_H
+
+#include "capture/recording.h"
+
+/* The worker's side of a ring, and of the thread that last wrote to it. */
+struct lane {
+    struct python_ring *python;
+    struct wire_thread thread;
+    char *python_name;
+
+    /* Void in another epoch of the profile. */
+    uint32_t epoch;
+    thread_id thread_id;
+    /* The last stack, root first: most of it is in the next one too. */
+    frame_id *frames;
+    stack_id *stacks;
+};
+
+struct image {
+    struct recording *recording;
+    const struct peer *peer;
+    struct process process; /* all but its strings and counters */
+    process_id process_id;
+    uint32_t epoch;
+    struct peer_totals totals;
+    uint64_t seen_ns; /* CPU time in its samples */
+    bool has_noted;
+    char root[32];
+    struct python_process python;
+    struct file *interpreter_file; /* keeps python.binary open */
+    struct lane *lanes;            /* stb_ds array, by slot */
+    struct space **spaces;         /* stb_ds array, oldest first */
+};
+
+struct image *image_new(struct recording *recording, const struct peer *peer);
+
+/* Records the image's end, and frees it. Its spaces must have been freed. */
+void image_end(struct image *image);
+
+/* The image's entry in the current epoch, marked as changed. */
+struct process *image_process(struct image *image);
+
+/* Takes over what the shim has put in the shared header since the last call. */
+void image_refresh(struct image *image);
+
+void image_add_totals(struct image *image, const struct peer_totals *totals);
+
+struct lane *image_lane(struct image *image, uint32_t slot);
+
+/* Makes `thread` the lane's thread, and returns its entry. */
+struct thread *image_thread(struct image *image, struct lane *lane, struct wire_thread thread);
+
+/* Reads the system's names for the live threads that Python has not named. */
+void image_name_threads(struct image *image);
+
+#endif

@@ -1,0 +1,88 @@
+#include "capture/sink.h"
+
+#include "base/containers.h"
+#include "launch/output.h"
+
+/* Past these a new segment starts, with empty tables. They hold the recorder near 40 MB. */
+#define STACKS_MAX 500000
+#define NAMES_MAX 120000
+#define SOURCES_MAX 4000
+#define UNUSED_FILES_MAX 256
+
+/* Kept in memory while the disk refuses them. */
+#define UNWRITTEN_EVENTS_MAX 500000
+
+void sink_open(struct sink *sink, int fd)
+{
+    *sink = (struct sink){.fd = fd, .writer = store_writer_new(fd), .is_running = true};
+    store_writer_set_running(sink->writer, true, &sink->failure);
+}
+
+static void drop_events(struct sink *sink, struct profile *profile)
+{
+    for (const struct event *e = profile->events; e < profile->events + arrlen(profile->events);
+         e++) {
+        struct process *process = &profile->processes[profile->threads[e->thread].process];
+        process->counters[COUNTER_LOST]++;
+        process->counters[COUNTER_LOST_NS] += e->kind <= EVENT_KERNEL ? (uint64_t)e->value : 0;
+        process->changed = true;
+    }
+    arrfree(profile->events);
+    sink->has_lost = true;
+}
+
+void sink_flush(struct sink *sink, struct recording *recording)
+{
+    struct profile *profile = recording->profile;
+    if (store_writer_flush(sink->writer, profile, &sink->failure))
+        *sink->failure.text = '\0';
+    else if (arrlenu(profile->events) > UNWRITTEN_EVENTS_MAX)
+        drop_events(sink, profile);
+}
+
+static bool is_large(const struct profile *profile)
+{
+    return arrlenu(profile->stacks) > STACKS_MAX || arrlenu(profile->sources) > SOURCES_MAX ||
+           arrlenu(profile->strings) + arrlenu(profile->frames) + arrlenu(profile->labels) +
+                   arrlenu(profile->threads) + arrlenu(profile->processes) >
+               NAMES_MAX;
+}
+
+bool sink_advance(struct sink *sink, struct recording *recording)
+{
+    struct profile *profile = recording->profile;
+    bool clears = is_large(profile);
+    bool sweeps = files_unused(&recording->files) > UNUSED_FILES_MAX;
+    bool is_named = namer_exchange(recording->namer, profile, clears || sweeps);
+    sink_flush(sink, recording);
+    if (sweeps)
+        files_sweep(&recording->files);
+    if (clears) {
+        sink->has_lost |= *sink->failure.text != '\0';
+        profile_clear(profile);
+    }
+    return !is_named || *sink->failure.text;
+}
+
+void sink_set_running(struct sink *sink, bool is_running)
+{
+    struct error error;
+    if (is_running != sink->is_running)
+        store_writer_set_running(sink->writer, is_running, &error);
+    if (!is_running)
+        output_release(sink->fd);
+    sink->is_running = is_running;
+}
+
+void sink_close(struct sink *sink, struct recording *recording, bool is_whole)
+{
+    sink_flush(sink, recording);
+    sink_set_running(sink, false);
+    namer_exchange(recording->namer, recording->profile, true);
+    if (sink->has_lost)
+        profile_note(recording->profile,
+                     "samples were lost while the capture could not be written");
+    sink_flush(sink, recording);
+    struct error error;
+    store_writer_close(sink->writer, is_whole && !sink->has_lost && !*sink->failure.text, &error);
+}

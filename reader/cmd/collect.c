@@ -1,0 +1,14 @@
+#include <stdlib.h>
+
+#include "capture/recorder.h"
+#include "cmd/command.h"
+
+static int run(int argc, char **argv)
+{
+    struct error error;
+    int root_pid = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+    return recorder_run(root_pid, &error) ? STATUS_DONE : command_fail(&error);
+}
+
+static const struct command collect = {.name = "collect", .run = run};
+REGISTRY_ADD(command, collect);
