@@ -4,6 +4,6 @@ GENERATED += $(BUILD)/generated/wire_build.h
 
 $(BUILD)/generated/wire_build.h: $(WIRE_FILES)
 	@mkdir -p $(@D)
-	echo "#define WIRE_BUILD $$(cat $^ | cksum | cut -d' ' -f1)U" > $@
+	@echo "#define WIRE_BUILD $$(cat $^ | cksum | cut -d' ' -f1)U" > $@
 
 $(SHIM_OBJECTS): | $(BUILD)/generated/wire_build.h

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "pyshim/shared.h"
+#include "pyshim/time.h"
 
 /* Running totals since the image began. */
 struct peer_totals {
