@@ -1,6 +1,7 @@
 #include "store/reader.h"
 
 #include "base/containers.h"
+#include "base/progress.h"
 #include "store/format.h"
 #include "store/segment.h"
 
@@ -13,7 +14,7 @@
 
 enum {
     WAIT_STEP_US = 2000,
-    WAIT_RUNNING_US = 100 * 1000,      /* a recorder takes a moment to notice a killed program */
+    WAIT_RUNNING_US = 300 * 1000,      /* a recorder takes a moment to notice a killed program */
     WAIT_SILENT_US = 30 * 1000 * 1000, /* it may be stopped: give up if it writes nothing */
     SEARCH_BYTES = 4096,
 };
@@ -33,6 +34,7 @@ struct store_reader {
     char *path;
     off_t size;
     int read_errno;
+    bool shows_progress;
     uint32_t epoch;
     struct progress progress;
     struct segment segment;
@@ -288,9 +290,12 @@ bool store_reader_update(struct store_reader *reader, struct profile *profile, s
     if (progress->offset == 0 && !read_file_header(reader, error))
         return false;
     struct chunk_header header;
-    while (!progress->ended && next_chunk(reader, &header))
+    while (!progress->ended && next_chunk(reader, &header)) {
         if (!add_chunk(reader, &header, profile, error))
             return false;
+        if (reader->shows_progress)
+            progress_show("reading", (size_t)progress->offset, (size_t)reader->size);
+    }
     if (progress->ended || !growing)
         finish(reader, profile);
     return check_reads(reader, error);
@@ -301,6 +306,7 @@ bool store_load(struct profile *profile, const char *path, struct error *error)
     struct store_reader *reader = store_reader_open(path, error);
     if (reader == NULL)
         return false;
+    reader->shows_progress = true;
     wait_for_recorder(reader);
     bool done = store_reader_update(reader, profile, error);
     if (done && !reader->progress.finished)
@@ -333,4 +339,19 @@ bool store_read_span(const char *path, struct store_span *span, struct error *er
     done = done && check_reads(reader, error);
     store_reader_close(reader);
     return done;
+}
+
+bool store_is_capture(const char *path)
+{
+    struct error ignored;
+    struct stat status;
+    /* Opening a named pipe would release whoever waits at its other end. */
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    struct store_reader *reader = store_reader_open(path, &ignored);
+    struct file_header header = {0};
+    if (reader != NULL)
+        read_at(reader, 0, &header, sizeof header);
+    store_reader_close(reader);
+    return memcmp(header.magic, FORMAT_MAGIC, sizeof header.magic) == 0;
 }

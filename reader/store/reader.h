@@ -12,6 +12,9 @@
  * a note that says why. Nothing here ever sets `complete`: a new profile starts with it set. */
 bool store_load(struct profile *profile, const char *path, struct error *error);
 
+/* Whether `path` is a regular file that starts as a capture does. */
+bool store_is_capture(const char *path);
+
 /* From the first to the last event. Both are 0 if there is none. */
 struct store_span {
     int64_t start_ns, end_ns;
