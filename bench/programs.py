@@ -37,7 +37,7 @@ def build_host() -> Path:
 
 def command(program: str, profiler: Profiler) -> tuple[Path, list[Word]]:
     hosted = program == "cpp_host" and not profiler.own_python
-    return HOST if hosted else profiler.python, [WORKLOADS / "programs.py", program]
+    return HOST if hosted else profiler.python, [WORKLOADS / "everyday.py", program]
 
 
 def ratios(profiles: list[Profile], baselines: list[Profile]) -> tuple[float, float]:

@@ -73,7 +73,7 @@ def web_server() -> None:
 def cpp_host() -> None:
     import engine
 
-    for number in range(300):
+    for number in range(1200):
         engine.count_words(f"the quick brown fox number {number} " * 500)
 
 
