@@ -1,0 +1,206 @@
+/* Chrome's trace events: each thread's samples as nested slices of time. Jansson encodes all
+ * text; the events are streamed, since there can be many millions. */
+#include <inttypes.h>
+
+#include "base/progress.h"
+#include "output/format.h"
+#include "output/tracks.h"
+
+/* Samples never meet exactly, and kernel time arrives a tick late. A shorter gap than this is
+ * closed, so that one call is one slice; every sample keeps its length. */
+enum {
+    MAX_GAP_NS = 10 * 1000 * 1000
+};
+
+/* Above every real pid and tid. */
+enum {
+    FIRST_SPARE_ID = 1 << 22
+};
+
+struct slice {
+    uint32_t function;
+    int64_t start_us, end_us;
+};
+
+struct trace {
+    const struct analysis *analysis;
+    FILE *out;
+    int64_t origin_ns;
+    char **function_fields; /* by display function, once encoded */
+    int32_t *pids, *tids;   /* by process and thread, once it has been named */
+    bool *pids_taken, *tids_taken;
+    const char *separator;
+};
+
+static void start_event(struct trace *trace)
+{
+    fputs(trace->separator, trace->out);
+    trace->separator = ",\n";
+}
+
+static void write_event(struct trace *trace, json_t *event)
+{
+    start_event(trace);
+    json_dumpf(event, trace->out, JSON_COMPACT);
+    json_decref(event);
+}
+
+/* The real number, unless an exec, a reused id or another host has brought it before. */
+static int32_t claim_id(bool *taken, int32_t real, uint32_t id)
+{
+    if (real <= 0 || real >= FIRST_SPARE_ID || taken[real])
+        return (int32_t)(FIRST_SPARE_ID + id);
+    taken[real] = true;
+    return real;
+}
+
+static void name_thread(struct trace *trace, thread_id thread)
+{
+    const struct profile *profile = trace->analysis->profile;
+    process_id process = profile->threads[thread].process;
+    if (trace->pids[process] == 0) {
+        trace->pids[process] =
+            claim_id(trace->pids_taken, profile->processes[process].pid, process);
+        write_event(trace, json_pack("{ss ss si s{so}}", "ph", "M", "name", "process_name", "pid",
+                                     trace->pids[process], "args", "name",
+                                     tracks_process_name(profile, process)));
+    }
+    if (trace->tids[thread] == 0) {
+        trace->tids[thread] = claim_id(trace->tids_taken, profile->threads[thread].tid, thread);
+        write_event(trace, json_pack("{ss ss si si s{so}}", "ph", "M", "name", "thread_name", "pid",
+                                     trace->pids[process], "tid", trace->tids[thread], "args",
+                                     "name", tracks_thread_name(profile, thread)));
+    }
+}
+
+static const char *function_fields(struct trace *trace, uint32_t id)
+{
+    static const char *const categories[] = {
+        [FUNCTION_NATIVE] = "native", [FUNCTION_PYTHON] = "python", [FUNCTION_MARKER] = "marker"};
+    if (trace->function_fields[id] != NULL)
+        return trace->function_fields[id];
+    const struct display_function *function = &trace->analysis->display->functions[id];
+    json_t *fields = json_pack("{so ss}", "name", tracks_text(function->name), "cat",
+                               categories[function->kind]);
+    const char *file = *function->file != '\0' ? function->short_file : function->module;
+    if (*file != '\0')
+        json_object_set_new(fields, "args", json_pack("{so}", "file", tracks_text(file)));
+    trace->function_fields[id] = json_dumps(fields, JSON_COMPACT | JSON_EMBED);
+    json_decref(fields);
+    return trace->function_fields[id];
+}
+
+/* An stb_ds array with each slice before those inside it, as readers need for equal lengths. */
+static struct slice *lay_out(const struct trace *trace, const struct track *track)
+{
+    struct slice *slices = NULL;
+    size_t *open = NULL;
+    uint32_t *stack = NULL;
+    int64_t now_ns = 0;
+    for (size_t i = 0; i < arrlenu(track->samples); i++) {
+        const struct sample *sample = track->samples[i].sample;
+        int64_t start_ns = track->samples[i].end_ns - sample->value - trace->origin_ns;
+        tracks_stack(trace->analysis->display, sample->node, &stack);
+        size_t shared = 0;
+        if (i == 0 || start_ns - now_ns > MAX_GAP_NS)
+            now_ns = start_ns;
+        else
+            while (shared < arrlenu(open) && shared < arrlenu(stack) &&
+                   slices[open[shared]].function == stack[shared])
+                shared++;
+        arrsetlen(open, shared);
+        while (arrlenu(open) < arrlenu(stack)) {
+            struct slice slice = {.function = stack[arrlenu(open)], .start_us = now_ns / 1000};
+            arrput(open, arrlenu(slices));
+            arrput(slices, slice);
+        }
+        now_ns += sample->value;
+        for (size_t depth = 0; depth < arrlenu(open); depth++)
+            slices[open[depth]].end_us = now_ns / 1000;
+    }
+    arrfree(open);
+    arrfree(stack);
+    return slices;
+}
+
+static void write_track(struct trace *trace, const struct track *track)
+{
+    name_thread(trace, track->thread);
+    int32_t pid = trace->pids[trace->analysis->profile->threads[track->thread].process];
+    struct slice *slices = lay_out(trace, track);
+    for (size_t i = 0; i < arrlenu(slices); i++) {
+        if (slices[i].end_us == slices[i].start_us)
+            continue;
+        start_event(trace);
+        fprintf(trace->out,
+                "{\"ph\":\"X\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRId64 ",\"dur\":%" PRId64 ",%s}",
+                pid, trace->tids[track->thread], slices[i].start_us,
+                slices[i].end_us - slices[i].start_us, function_fields(trace, slices[i].function));
+        if (i % 4096 == 0)
+            progress_show("writing", i, arrlenu(slices));
+    }
+    arrfree(slices);
+}
+
+static void write_mark(struct trace *trace, const struct event *event)
+{
+    const struct profile *profile = trace->analysis->profile;
+    name_thread(trace, event->thread);
+    write_event(trace, json_pack("{ss ss si si sI so}", "ph", "i", "s", "p", "pid",
+                                 trace->pids[profile->threads[event->thread].process], "tid",
+                                 trace->tids[event->thread], "ts",
+                                 (json_int_t)((event->time_ns - trace->origin_ns) / 1000), "name",
+                                 tracks_mark_text(profile, event)));
+}
+
+static bool write_chrome(const struct analysis *analysis, FILE *out, struct error *error)
+{
+    const struct profile *profile = analysis->profile;
+    if (analysis->query.metric->unit != UNIT_NS)
+        return error_set(error,
+                         "a Chrome trace shows time, and --metric %s is in bytes. "
+                         "Use --format pprof, speedscope or html",
+                         analysis->query.metric->name);
+    struct trace trace = {
+        .analysis = analysis,
+        .out = out,
+        .function_fields = xcalloc(arrlenu(analysis->display->functions), sizeof(char *)),
+        .pids = xcalloc(arrlenu(profile->processes), sizeof(int32_t)),
+        .tids = xcalloc(arrlenu(profile->threads), sizeof(int32_t)),
+        .pids_taken = xcalloc(FIRST_SPARE_ID, sizeof(bool)),
+        .tids_taken = xcalloc(FIRST_SPARE_ID, sizeof(bool)),
+        .separator = "\n",
+    };
+    int64_t end_ns = 0;
+    tracks_span(analysis, &trace.origin_ns, &end_ns);
+    const struct event **marks = tracks_marks(analysis);
+    for (size_t i = 0; i < arrlenu(marks); i++)
+        trace.origin_ns = marks[i]->time_ns < trace.origin_ns ? marks[i]->time_ns : trace.origin_ns;
+
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
+    struct track *tracks = tracks_new(analysis);
+    for (size_t i = 0; i < arrlenu(tracks); i++)
+        write_track(&trace, &tracks[i]);
+    for (size_t i = 0; i < arrlenu(marks); i++)
+        write_mark(&trace, marks[i]);
+    fputs("\n]}\n", out);
+
+    tracks_free(tracks);
+    arrfree(marks);
+    for (size_t i = 0; i < arrlenu(analysis->display->functions); i++)
+        free(trace.function_fields[i]);
+    free(trace.function_fields);
+    free(trace.pids);
+    free(trace.tids);
+    free(trace.pids_taken);
+    free(trace.tids_taken);
+    return true;
+}
+
+static const struct format chrome_format = {
+    .name = "chrome",
+    .summary = "a trace of each thread over time, for Perfetto",
+    .suffixes = ".trace.json",
+    .write = write_chrome,
+};
+REGISTRY_ADD(format, chrome_format);

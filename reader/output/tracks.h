@@ -1,0 +1,52 @@
+/* What the exports share: samples laid out by thread and time, stacks as lists, and text. */
+#ifndef PYSHIM_OUTPUT_TRACKS_H
+#define PYSHIM_OUTPUT_TRACKS_H
+
+#include <jansson.h>
+
+#include "analysis/analysis.h"
+#include "base/index.h"
+
+struct timed_sample {
+    int64_t end_ns; /* within the filter's range */
+    const struct sample *sample;
+};
+
+struct track {
+    thread_id thread;
+    int64_t total;
+    struct timed_sample *samples; /* stb_ds array, in the order of time */
+};
+
+/* An stb_ds array of the threads that have samples, the heaviest first. */
+struct track *tracks_new(const struct analysis *analysis);
+void tracks_free(struct track *tracks);
+
+/* From the start of the first sample to the end of the last; both 0 without samples. */
+void tracks_span(const struct analysis *analysis, int64_t *start_ns, int64_t *end_ns);
+
+/* Sets the stb_ds array `*functions` to the display functions of a node's stack, root first. */
+void tracks_stack(const struct display *display, uint32_t node, uint32_t **functions);
+
+/* Whether an event that is no sample is in the filter's range, and of a process that passes. */
+bool tracks_shows(const struct analysis *analysis, const struct event *event);
+
+/* An stb_ds array of the marks that are shown. */
+const struct event **tracks_marks(const struct analysis *analysis);
+
+/* JSON strings from text that may hold any bytes. */
+json_t *tracks_text(const char *text);
+json_t *tracks_mark_text(const struct profile *profile, const struct event *mark);
+json_t *tracks_thread_name(const struct profile *profile, thread_id thread);
+json_t *tracks_process_name(const struct profile *profile, process_id process);
+
+/* Distinct strings in valid UTF-8, of which the first is "". Start from {0}. */
+struct string_table {
+    char **texts; /* stb_ds array */
+    struct index index;
+};
+
+uint32_t string_table_add(struct string_table *table, const char *text);
+void string_table_free(struct string_table *table);
+
+#endif
