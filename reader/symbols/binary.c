@@ -92,13 +92,18 @@ static struct binary *binary_adopt(int fd, const char *path)
     return binary;
 }
 
-struct binary *binary_open(const char *open_path, const char *path)
+int binary_open_regular(const char *path, struct stat *status)
 {
     /* Merely opening a device can have effects. */
+    if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+struct binary *binary_open(const char *open_path, const char *path)
+{
     struct stat status;
-    if (stat(open_path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    int fd = open(open_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = binary_open_regular(open_path, &status);
     return fd < 0 ? NULL : binary_adopt(fd, path);
 }
 

@@ -37,6 +37,9 @@ bool binary_is_intact(const struct binary *binary);
 /* The file's bytes at an ELF address; `*size` is how many follow. NULL outside every segment. */
 const unsigned char *binary_bytes_at(Elf *elf, uint64_t address, size_t *size);
 
+/* A descriptor for reading `path` if it is a regular file, else -1. It never blocks. */
+int binary_open_regular(const char *path, struct stat *status);
+
 int64_t binary_mtime_ns(const struct stat *status);
 
 /* `size` bytes in lower-case hex, to be freed. */

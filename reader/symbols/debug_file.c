@@ -105,36 +105,47 @@ struct binary *debug_file_open(const struct binary *binary, const char *const *d
     return search.found;
 }
 
-/* Closes `binary` unless it is the module's file. */
-static struct binary *keep_if_same(struct binary *binary, const struct profile *profile,
-                                   const struct module *module)
+bool debug_file_try_places(const char *path, const char *const *dirs,
+                           bool (*accept)(const char *path, void *argument), void *argument)
 {
-    if (binary &&
-        (module->build_id ? strcmp(binary->build_id, profile->strings[module->build_id]) == 0
-                          : binary->size == module->size && binary->mtime_ns == module->mtime_ns))
-        return binary;
-    binary_close(binary);
-    return NULL;
+    bool found = accept(path, argument);
+    for (; !found && dirs && *dirs; dirs++) {
+        for (const char *end = path; !found && *end; end += strcspn(end, "/")) {
+            end += strspn(end, "/");
+            char *moved = concat(*dirs, "/", end, NULL);
+            found = accept(moved, argument);
+            free(moved);
+        }
+    }
+    return found;
+}
+
+struct module_search {
+    const struct module *module;
+    const char *build_id;
+    struct binary *found;
+};
+
+static bool try_module(const char *path, void *argument)
+{
+    struct module_search *search = argument;
+    struct binary *binary =
+        strcmp(path, BINARY_VDSO_PATH) == 0 ? binary_open_vdso() : binary_open(path, path);
+    if (binary && (*search->build_id ? strcmp(binary->build_id, search->build_id) == 0
+                                     : binary->size == search->module->size &&
+                                           binary->mtime_ns == search->module->mtime_ns))
+        search->found = binary;
+    else
+        binary_close(binary);
+    return search->found;
 }
 
 struct binary *debug_file_open_module(const struct profile *profile, module_id id,
                                       const char *const *dirs)
 {
     const struct module *module = &profile->modules[id];
-    const char *path = profile->strings[module->path];
-    if (!id || module->flags & MODULE_ANONYMOUS)
-        return NULL;
-    struct binary *binary =
-        strcmp(path, BINARY_VDSO_PATH) == 0 ? binary_open_vdso() : binary_open(path, path);
-    binary = keep_if_same(binary, profile, module);
-    for (; !binary && dirs && *dirs; dirs++) {
-        for (const char *tail = path; !binary && tail; tail = strchr(tail + 1, '/')) {
-            char *moved = xasprintf("%s/%s", *dirs, tail);
-            binary = keep_if_same(binary_open(moved, moved), profile, module);
-            free(moved);
-            if (!*tail)
-                break;
-        }
-    }
-    return binary;
+    struct module_search search = {module, profile->strings[module->build_id], NULL};
+    if (id && !(module->flags & MODULE_ANONYMOUS))
+        debug_file_try_places(profile->strings[module->path], dirs, try_module, &search);
+    return search.found;
 }

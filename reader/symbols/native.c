@@ -1,9 +1,10 @@
 #include "symbols/native.h"
 
-#include "base/containers.h"
+#include "base/index.h"
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
+#include "symbols/source_text.h"
 
 struct native_symbols {
     const struct binary *binary;
@@ -12,12 +13,17 @@ struct native_symbols {
     const struct binary *dwarf; /* whichever of the two has DWARF, until it has been opened */
     struct symbol_table *table;
     struct debug_info *info;
+    char **files; /* the source files met so far, from entry 1 */
+    uint64_t *file_hashes;
+    struct index file_index;
 };
 
 struct native_symbols *native_symbols_new(const struct binary *binary)
 {
     struct native_symbols *symbols = xcalloc(1, sizeof *symbols);
     symbols->binary = binary;
+    arrput(symbols->files, NULL);
+    arrput(symbols->file_hashes, 0);
     return symbols;
 }
 
@@ -33,6 +39,11 @@ void native_symbols_free(struct native_symbols *symbols)
     debug_info_free(symbols->info);
     symbol_table_free(symbols->table);
     binary_close(symbols->separate);
+    for (size_t i = 0; i < arrlenu(symbols->files); i++)
+        free(symbols->files[i]);
+    arrfree(symbols->files);
+    arrfree(symbols->file_hashes);
+    index_free(&symbols->file_index);
     free(symbols);
 }
 
@@ -57,19 +68,42 @@ bool native_symbols_cover(struct native_symbols *symbols, uint64_t offset, struc
     return symbol_table_find(symbols->table, offset, symbol);
 }
 
+static uint64_t hash_of(struct native_symbols *symbols, const char *file)
+{
+    if (!file || *file != '/')
+        return 0;
+    size_t count = arrlenu(symbols->files);
+    uint32_t id = index_find_string(&symbols->file_index, symbols->files, file, count);
+    if (id == count) {
+        arrput(symbols->files, xstrdup(file));
+        arrput(symbols->file_hashes, source_text_hash(file, symbols->binary->mtime_ns));
+    }
+    return symbols->file_hashes[id];
+}
+
+static void add_lines(struct native_symbols *symbols, uint64_t offset, struct native_name **names)
+{
+    if (symbols->dwarf) {
+        symbols->info = debug_info_new(symbols->dwarf);
+        symbols->dwarf = NULL;
+    }
+    if (symbols->info)
+        debug_info_describe(symbols->info, offset, names);
+    for (size_t i = 0; i < arrlenu(*names); i++)
+        (*names)[i].file_hash = hash_of(symbols, (*names)[i].file);
+}
+
 struct native_name *native_symbols_find(struct native_symbols *symbols, uint64_t offset)
 {
     struct symbol symbol;
     if (!native_symbols_cover(symbols, offset, &symbol))
         return NULL;
-    if (symbols->dwarf) {
-        symbols->info = debug_info_new(symbols->dwarf);
-        symbols->dwarf = NULL;
-    }
     struct native_name *names = NULL;
     arrput(names, (struct native_name){.function = demangle_symbol(symbol.name)});
-    if (symbols->info)
-        debug_info_describe(symbols->info, offset, &names);
+    if (*symbol.name)
+        add_lines(symbols, offset, &names);
+    else
+        names->first_line = (uint32_t)symbol.start;
     if (is_intact(symbols))
         return names;
     native_names_free(names);
@@ -105,6 +139,8 @@ void native_names_apply(struct native_name *names, struct profile *profile, fram
         };
         function_id id = profile_function(profile, function);
         string_id file = string_or_none(profile, name->file);
+        if (name->file_hash)
+            profile_source(profile, (struct source){.path = file, .hash = name->file_hash});
         place = profile_place(profile, (struct place){id, file, name->line, place, 0});
     }
     if (place)
@@ -128,7 +164,12 @@ static void name_frames(struct profile *profile, module_id module, const frame_i
     for (size_t i = 0; i < arrlenu(frames); i++) {
         const struct frame *frame = &profile->frames[frames[i]];
         struct native_name *names = native_symbols_find(symbols, frame->offset);
-        bool adds = names && (!frame->place || arrlast(names).line);
+        const struct function *old = &profile->functions[profile->places[frame->place].function];
+        bool adds =
+            names && (!frame->place || (!old->name && *names->function) || arrlast(names).line);
+        /* A checksum taken now says nothing about the time of the run. */
+        for (size_t j = 0; j < arrlenu(names); j++)
+            names[j].file_hash = 0;
         native_names_apply(names, profile, adds ? frames[i] : 0);
     }
     native_symbols_free(symbols);

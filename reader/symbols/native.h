@@ -6,12 +6,14 @@
 #include "symbols/binary.h"
 #include "symbols/symbol_table.h"
 
-/* One of the calls inlined at an address. */
+/* One of the calls inlined at an address. A function that only unwind tables describe has the name
+ * "", and its address as its first line. */
 struct native_name {
     char *function;      /* demangled */
     char *function_file; /* NULL without debug data */
     char *file;
     uint32_t first_line, line;
+    uint64_t file_hash; /* source_text_hash of `file` */
 };
 
 struct native_symbols;
@@ -23,10 +25,10 @@ void native_symbols_free(struct native_symbols *symbols);
 /* Further folders to search for debug files: a NULL-ended list that outlives `symbols`, or NULL. */
 void native_symbols_search(struct native_symbols *symbols, const char *const *debug_dirs);
 
-/* The symbol that covers the ELF address `offset`, if one does. Reads no DWARF. */
+/* As symbol_table_find does. Reads no DWARF. */
 bool native_symbols_cover(struct native_symbols *symbols, uint64_t offset, struct symbol *symbol);
 
-/* An stb_ds array, outermost call first, or NULL if no symbol covers the ELF address `offset`. */
+/* An stb_ds array, outermost call first, or NULL if the ELF address `offset` is in no function. */
 struct native_name *native_symbols_find(struct native_symbols *symbols, uint64_t offset);
 
 void native_names_free(struct native_name *names);

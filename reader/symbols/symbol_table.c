@@ -8,12 +8,16 @@
 
 #include "base/containers.h"
 #include "symbols/demangle.h"
+#include "symbols/frame_index.h"
 #include "symbols/ranges.h"
 
 struct symbol_table {
     Dwfl *session;
     Dwfl_Module *module;
     struct range *ranges; /* each value is the symbol's index */
+    Elf *elf;
+    struct frame_index index;
+    Dwarf_CFI *cfi;
 };
 
 static int give_debug_file(Dwfl_Module *module, void **debug, const char *name, Dwarf_Addr base,
@@ -58,6 +62,9 @@ struct symbol_table *symbol_table_new(const struct binary *binary, const struct 
             arrput(table->ranges, ((struct range){start, start + symbol.st_size, 0, (uint64_t)i}));
     }
     ranges_sort(table->ranges);
+    table->elf = binary_elf(binary);
+    table->index = frame_index_read(table->elf);
+    table->cfi = table->index.count ? dwarf_getcfi_elf(table->elf) : NULL;
     return table;
 }
 
@@ -66,6 +73,9 @@ void symbol_table_free(struct symbol_table *table)
     if (!table)
         return;
     dwfl_end(table->session);
+    if (table->cfi)
+        dwarf_cfi_end(table->cfi);
+    elf_end(table->elf);
     arrfree(table->ranges);
     free(table);
 }
@@ -78,11 +88,31 @@ static uint64_t obscurity(const char *name, const GElf_Sym *symbol)
     return is_local << 63 | underscores << 32 | strcspn(name, "@");
 }
 
+static bool find_unnamed(const struct symbol_table *table, uint64_t address, struct symbol *symbol)
+{
+    Dwarf_Frame *frame = NULL;
+    if (dwarf_cfi_addrframe(table->cfi, address, &frame) != 0)
+        return false;
+    *symbol = (struct symbol){.name = ""};
+    frame_index_around(&table->index, address, &symbol->start, &symbol->end);
+    /* The last function has none after it to end it: its own rules must. */
+    bool is_last = symbol->end == UINT64_MAX;
+    for (; is_last && dwarf_frame_info(frame, NULL, &symbol->end, NULL) >= 0;
+         address = symbol->end) {
+        free(frame);
+        frame = NULL;
+        if (symbol->end <= address || dwarf_cfi_addrframe(table->cfi, symbol->end, &frame) != 0)
+            break;
+    }
+    free(frame);
+    return true;
+}
+
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *symbol)
 {
     const struct range *last = ranges_find(table->ranges, address);
     if (!last)
-        return false;
+        return find_unnamed(table, address, symbol);
     uint64_t best = UINT64_MAX;
     for (size_t i = (size_t)(last - table->ranges) + 1;
          i-- && table->ranges[i].start == last->start;) {

@@ -5,7 +5,7 @@
 #include "symbols/binary.h"
 
 struct symbol {
-    const char *name; /* as in the file; lasts as long as the table */
+    const char *name; /* as in the file, or empty; lasts as long as the table */
     uint64_t start, end;
 };
 
@@ -15,7 +15,8 @@ struct symbol_table;
 struct symbol_table *symbol_table_new(const struct binary *binary, const struct binary *debug);
 void symbol_table_free(struct symbol_table *table);
 
-/* Returns false if `address` is inside no symbol. Of aliases, the most public is chosen. */
+/* Of aliases, the most public is chosen. Without any, unwind tables may still give the bounds of a
+ * function that has no name. Returns false if they do not. */
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *symbol);
 
 #endif

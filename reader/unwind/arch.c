@@ -117,19 +117,30 @@ struct rule unwind_arch_rule(Dwarf_Frame *frame, uint64_t address, uint64_t *end
     return rule.kind != RULE_COMPLEX && (rule.fp_slot || !fp.ops) ? rule : complex;
 }
 
+/* In an epilogue the tables still say where a register was saved after it has been restored. That
+ * place is then outside the frame: below sp, or relative to an fp that is the caller's again. */
+static bool was_popped(unw_cursor_t *cursor, int number, const struct wire_registers *registers)
+{
+    unw_save_loc_t place;
+    unw_word_t cfa = 0;
+    unw_get_reg(cursor, SP, &cfa);
+    return number != SP && unw_get_save_loc(cursor, number, &place) == 0 &&
+           place.type == UNW_SLT_MEMORY &&
+           (place.u.addr < registers->value[SP] || place.u.addr >= cfa);
+}
+
 void unwind_arch_read_caller(unw_cursor_t *cursor, bool was_signal,
                              struct wire_registers *registers)
 {
     const uint64_t preserved = 1U << UNW_X86_64_RBX | 1U << FP | 1U << SP | 1U << PC |
                                1U << UNW_X86_64_R12 | 1U << UNW_X86_64_R13 | 1U << UNW_X86_64_R14 |
                                1U << UNW_X86_64_R15;
-    /* A register that cannot be read keeps its value. That is an epilogue: the tables still point
-     * to the slot that it was popped from, which is below sp and so outside the copy. */
     struct wire_registers caller = *registers;
     caller.valid &= preserved;
     for (int i = 0; i < WIRE_REGISTER_COUNT; i++) {
         unw_word_t value = 0;
-        if ((was_signal || preserved >> i & 1) && unw_get_reg(cursor, i, &value) == 0) {
+        if ((was_signal || (preserved >> i & 1 && !was_popped(cursor, i, registers))) &&
+            unw_get_reg(cursor, i, &value) == 0) {
             caller.value[i] = value;
             caller.valid |= 1U << i;
         }

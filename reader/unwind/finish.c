@@ -27,7 +27,7 @@ static int find_procedure(unw_addr_space_t addresses, unw_word_t pc, unw_proc_in
                           int need_unwind_info, void *argument)
 {
     const struct unwind_module *module = ((struct sample *)argument)->module;
-    const struct unwind_index *index = unwind_tables_index(module->tables);
+    const struct frame_index *index = unwind_tables_index(module->tables);
     if (!index)
         return -UNW_EINVAL;
     unw_dyn_info_t table = {
@@ -36,7 +36,7 @@ static int find_procedure(unw_addr_space_t addresses, unw_word_t pc, unw_proc_in
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
         .u.rti = {.segbase = module->bias + index->base,
                   .table_data = module->bias + index->address,
-                  .table_len = index->count * UNWIND_INDEX_ENTRY_BYTES / sizeof(unw_word_t)},
+                  .table_len = index->count * FRAME_INDEX_ENTRY_BYTES / sizeof(unw_word_t)},
     };
     return search_unwind_table(addresses, pc, &table, info, need_unwind_info, argument) < 0
                ? -UNW_EINVAL

@@ -1,8 +1,5 @@
 #include "unwind/tables.h"
 
-#include <dwarf.h>
-#include <gelf.h>
-
 #include "base/containers.h"
 #include "unwind/arch.h"
 
@@ -16,19 +13,12 @@ struct unwind_tables {
     bool is_open;
     Elf *elf;
     Dwarf_CFI *cfi;
-    struct unwind_index index;
+    struct frame_index index;
     struct page_rows *pages;
     /* The stretch of the file that was last read: libunwind asks for it a byte at a time. */
     uint64_t window_address;
     size_t window_size;
     const unsigned char *window;
-};
-
-/* The start of .eh_frame_hdr, in the one encoding that linkers write. */
-struct index_header {
-    uint8_t version, frames_encoding, count_encoding, entry_encoding;
-    int32_t frames;
-    uint32_t count;
 };
 
 struct unwind_tables *unwind_tables_new(const struct binary *binary)
@@ -51,35 +41,16 @@ void unwind_tables_free(struct unwind_tables *tables)
     free(tables);
 }
 
-static void read_index(struct unwind_tables *tables, uint64_t address)
-{
-    struct index_header header;
-    size_t size = 0;
-    const unsigned char *bytes = binary_bytes_at(tables->elf, address, &size);
-    if (!bytes || size < sizeof header)
-        return;
-    memcpy(&header, bytes, sizeof header);
-    if (header.version == 1 && (header.frames_encoding & 7) == DW_EH_PE_udata4 &&
-        header.count_encoding == DW_EH_PE_udata4 &&
-        header.entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
-        header.count <= (size - sizeof header) / UNWIND_INDEX_ENTRY_BYTES)
-        tables->index = (struct unwind_index){address, address + sizeof header, header.count,
-                                              bytes + sizeof header};
-}
-
 static void open_file(struct unwind_tables *tables)
 {
     if (tables->is_open)
         return;
     tables->is_open = true;
     tables->elf = binary_is_intact(tables->binary) ? binary_elf(tables->binary) : NULL;
-    GElf_Phdr header;
-    for (int i = 0; gelf_getphdr(tables->elf, i, &header); i++)
-        if (header.p_type == PT_GNU_EH_FRAME)
-            read_index(tables, header.p_vaddr);
+    tables->index = frame_index_read(tables->elf);
 }
 
-const struct unwind_index *unwind_tables_index(struct unwind_tables *tables)
+const struct frame_index *unwind_tables_index(struct unwind_tables *tables)
 {
     open_file(tables);
     return tables->index.count && binary_is_intact(tables->binary) ? &tables->index : NULL;
@@ -100,24 +71,6 @@ bool unwind_tables_read(struct unwind_tables *tables, uint64_t address, void *by
     return true;
 }
 
-/* Where the first function above `address` starts. */
-static uint64_t next_function(const struct unwind_index *index, uint64_t address)
-{
-    uint64_t next = UINT64_MAX;
-    for (size_t low = 0, high = index->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        int32_t offset = 0;
-        memcpy(&offset, index->entries + middle * UNWIND_INDEX_ENTRY_BYTES, sizeof offset);
-        if (index->base + offset > address) {
-            next = index->base + offset;
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    return next;
-}
-
 /* NULL if the file has no usable tables. */
 static Dwarf_CFI *open_cfi(struct unwind_tables *tables)
 {
@@ -133,7 +86,8 @@ static struct rule derive_rule(struct unwind_tables *tables, uint64_t address, u
 {
     Dwarf_Frame *frame = NULL;
     if (dwarf_cfi_addrframe(tables->cfi, address, &frame) != 0) {
-        *end = next_function(&tables->index, address);
+        uint64_t previous = 0;
+        frame_index_around(&tables->index, address, &previous, end);
         return (struct rule){.kind = RULE_NONE};
     }
     dwarf_frame_info(frame, NULL, end, NULL);

@@ -2,20 +2,11 @@
 #ifndef PYSHIM_UNWIND_TABLES_H
 #define PYSHIM_UNWIND_TABLES_H
 
+#include "symbols/frame_index.h"
 #include "unwind/unwind.h"
 
-/* The sorted list of functions in .eh_frame_hdr. */
-struct unwind_index {
-    uint64_t base;    /* the section's address, which the entries are relative to */
-    uint64_t address; /* of the first entry */
-    size_t count;
-    const unsigned char *entries;
-};
-
-#define UNWIND_INDEX_ENTRY_BYTES 8
-
 /* NULL if the file has no usable tables. */
-const struct unwind_index *unwind_tables_index(struct unwind_tables *tables);
+const struct frame_index *unwind_tables_index(struct unwind_tables *tables);
 
 /* Reads from the file's segments. Returns false unless they hold all `size` bytes. */
 bool unwind_tables_read(struct unwind_tables *tables, uint64_t address, void *bytes, size_t size);
