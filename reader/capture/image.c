@@ -227,6 +227,8 @@ void image_end(struct image *image)
         arrfree(lane->stacks);
     }
     arrfree(image->lanes);
+    if (image->perf_map)
+        perf_map_free(image->perf_map);
     if (image->interpreter_file)
         image->interpreter_file->users--;
     free(image);

@@ -3,6 +3,7 @@
 #define PYSHIM_CAPTURE_IMAGE_H
 
 #include "capture/recording.h"
+#include "symbols/perf_map.h"
 
 /* The worker's side of a ring, and of the thread that last wrote to it. */
 struct lane {
@@ -28,6 +29,7 @@ struct image {
     uint64_t seen_ns; /* CPU time in its samples */
     bool has_noted;
     char root[32];
+    struct perf_map *perf_map;
     struct python_process python;
     struct file *interpreter_file; /* keeps python.binary open */
     struct lane *lanes;            /* stb_ds array, by slot */

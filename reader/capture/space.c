@@ -87,7 +87,15 @@ static frame_id anonymous_frame(struct image *image, uint64_t address)
     struct module module = {.path = profile_string(profile, ANONYMOUS_PATH),
                             .mtime_ns = image->process.start_ns,
                             .flags = MODULE_ANONYMOUS};
-    return profile_native_frame(profile, profile_module(profile, module), address);
+    frame_id frame = profile_native_frame(profile, profile_module(profile, module), address);
+    if (!image->perf_map) {
+        char *path = xasprintf("%s/tmp/perf-%d.map", image->root, image->peer->hello.pid);
+        image->perf_map = perf_map_new(path, image->peer->uid, image->process.start_ns);
+        free(path);
+    }
+    if (!profile->frames[frame].place)
+        native_names_apply(perf_map_find(image->perf_map, address), profile, frame);
+    return frame;
 }
 
 static frame_id new_frame(struct image *image, const struct space *space, uint64_t address)

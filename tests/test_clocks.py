@@ -1,0 +1,42 @@
+"""Sampled time agrees with what the workload measures of itself."""
+
+import json
+
+import pytest
+from harness import WORKLOADS, build, pythons
+
+PHASES = ["arithmetic", "short_reads", "long_reads", "page_faults"]
+
+
+@pythons("system")
+@pytest.mark.parametrize("clock", ["auto", "timer"])
+def test_user_and_kernel_phases_get_their_true_shares(lab, python, clock):
+    capture = lab.preload(python, WORKLOADS / "phases.py", 8, env={"PYSHIM_CLOCK": clock})
+    truth = json.loads(capture.result.stdout)
+    stacks = capture.stacks
+    for phase in PHASES:
+        assert stacks.share(f"{phase} (") == pytest.approx(truth[phase] / truth["total"], abs=0.02)
+    assert stacks.weight() / 1e6 == pytest.approx(truth["total"], rel=0.02)
+    assert capture.info["cpu_ns"] / 1e9 == pytest.approx(truth["total"], rel=0.02)
+    assert stacks.having("long_reads").share("[kernel]") > 0.9
+    assert stacks.having("arithmetic").share("[kernel]") < 0.1
+    assert capture.info["clock"] == {"auto": "perf", "timer": "timer"}[clock]
+    assert capture.info["lost"] == 0
+
+
+@pythons("system")
+@pytest.mark.parametrize("rate", [97, 5000])
+def test_the_rate_sets_the_number_of_samples_and_not_their_total(lab, python, rate):
+    code = "from burn import burn; print(burn(1.5))"
+    capture = lab.preload(python, "-c", code, env={"PYSHIM_RATE": rate, "PYTHONPATH": WORKLOADS})
+    seconds = float(capture.result.stdout)
+    assert capture.stacks.weight("burn (") / 1e6 == pytest.approx(seconds, rel=0.1)
+    assert capture.info["samples"] == pytest.approx(rate * seconds, rel=0.25)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("threads", 15000), ("processes", 7000)])
+def test_lives_shorter_than_a_period_add_up(lab, kind, count):
+    capture = lab.preload(build("short_lives.c"), kind, count)
+    assert capture.stacks.weight() == pytest.approx(int(capture.result.stdout), rel=0.1)
+    assert capture.stacks.share("short_life") > 0.3
+    assert capture.info["lost"] == 0
