@@ -13,8 +13,10 @@
 #include "wire_build.h"
 
 /* From Linux 3.17, and in glibc's headers from 2.27. */
-#ifndef F_ADD_SEALS
+#ifndef SYS_memfd_create
 #define SYS_memfd_create 319
+#endif
+#ifndef F_ADD_SEALS
 #define MFD_CLOEXEC 1U
 #define MFD_ALLOW_SEALING 2U
 #define F_ADD_SEALS 1033

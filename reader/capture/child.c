@@ -39,6 +39,32 @@ static bool find_shim(const char *reader, char *shim, struct launch_failure *fai
     return launch_fail(failure, SHIM_FILE_NAME " is neither beside %s nor in ../lib", reader);
 }
 
+/* As execvp will search. Asked first, so that a mistyped command does not replace a capture. */
+static bool is_runnable(const char *name)
+{
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0;
+    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    bool found = false;
+    for (const char *at = folders, *end; !found; at = end + 1) {
+        end = strchrnul(at, ':');
+        char *path = xasprintf("%.*s%s%s", (int)(end - at), at, end > at ? "/" : "", name);
+        found = access(path, X_OK) == 0;
+        free(path);
+        if (!*end)
+            break;
+    }
+    errno = ENOENT;
+    return found;
+}
+
+static int fail_to_run(const char *name, struct launch_failure *failure)
+{
+    int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
+    launch_fail(failure, "cannot run %s: %m", name);
+    return status;
+}
+
 /* The child starts the session, so that the capture's name has the command's own process id. */
 static int become_command(char *const *command, struct outcome *outcome)
 {
@@ -47,6 +73,8 @@ static int become_command(char *const *command, struct outcome *outcome)
     struct session session;
     char reader[PATH_MAX];
     char shim[PATH_MAX];
+    if (!is_runnable(*command))
+        return fail_to_run(*command, failure);
     if (!realpath("/proc/self/exe", reader))
         return !launch_fail(failure, "cannot find this program through /proc: %m");
     if (!settings_read(&settings, failure) || !find_shim(reader, shim, failure) ||
@@ -54,8 +82,7 @@ static int become_command(char *const *command, struct outcome *outcome)
         return EXIT_FAILURE;
     environment_preload(shim);
     execvp(*command, command);
-    int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
-    launch_fail(failure, "cannot run %s: %m", *command);
+    int status = fail_to_run(*command, failure);
     unlink(outcome->output.path);
     return status;
 }

@@ -203,6 +203,9 @@ void drain_run(int listener, int root_pid, struct worker *worker)
     for (int sleep_ms = pass(&drain); !is_over(&drain); sleep_ms = pass(&drain))
         sleep_for(&drain, sleep_ms);
 
+    if (!drain.root_has_greeted)
+        worker_note(worker, "the command did not load the shim: a statically linked or set-user-ID "
+                            "program cannot be profiled");
     struct job *finish = worker_job(JOB_FINISH, drain.init, 0);
     finish->is_last = drain.init || arrlenu(drain.peers) == 0;
     while (arrlenu(drain.peers))
