@@ -12,11 +12,14 @@ STACK_LIMIT_BYTES = 2048
 
 # All that preload/signal/ may use from outside itself.
 OUTSIDE = {
+    "pthread_self": "async-signal-safe: it reads the thread pointer",
     "clock_gettime": "async-signal-safe, and through the vDSO it makes no system call",
 }
 
 # The functions that call through a pointer, and where that leads.
 INDIRECT = {
+    "ask_interpreter": "to one of the lock-free accessors in struct python_runtime",
+    "count_death": "to the code type's own destructor; only the interpreter calls this one",
     "arch_call": "to the work that the caller of guard_run names, which is counted there",
     "call_program": "to the program's own handler, as the kernel would have called it",
 }

@@ -2,17 +2,25 @@
 #ifndef PYSHIM_SIGNAL_PYTHON_WALK_H
 #define PYSHIM_SIGNAL_PYTHON_WALK_H
 
-#include "pyshim/wire_python.h"
-
-struct thread;
+#include "signal/python_chain.h"
+#include "signal/python_code.h"
+#include "signal/python_name.h"
 
 struct python_state {
+    /* Each ring finds the interpreter for itself, so no handler waits for another. */
+    struct python_runtime runtime;
+    uint32_t generation, module_count; /* of the module list when it last looked */
+    struct python_naming naming;
+    bool has_no_room;
     struct wire_walk walk;
     struct wire_python_frame frames[WIRE_PYTHON_MAX];
+    struct python_chain chain;
+    struct python_codes codes;
 };
 
 /* Fills `walk` and `frames` of thread->python, and writes a definition to the ring for each code
- * object that is new to it. Returns false if one found no room, so the sample must be dropped. */
+ * object that is new to it. Returns false if one found no room, so the sample must be dropped.
+ * It comes after modules_describe and native_walk. */
 bool python_walk(struct thread *thread);
 
 #endif

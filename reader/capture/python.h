@@ -5,11 +5,7 @@
 #include "profile/profile.h"
 #include "pyshim/wire_python.h"
 #include "symbols/binary.h"
-
-/* Source files and what is derived from them, for all processes. */
-struct python_sources;
-struct python_sources *python_sources_new(bool keep_text);
-void python_sources_free(struct python_sources *sources);
+#include "symbols/python_source.h"
 
 /* What the decoder needs to know of a process. The recorder keeps it current. */
 struct python_process {

@@ -1,0 +1,163 @@
+#include "signal/python_code.h"
+
+#include "pyshim/line_table.h"
+#include "signal/arch.h"
+#include "signal/python_object.h"
+
+#define DEATH_COUNTERS 8192
+#define PROBES 8
+
+_Static_assert(WIRE_CODE_SLOTS > WIRE_PYTHON_MAX, "a sample must find a slot for every frame");
+
+typedef void (*destructor)(uintptr_t object);
+
+static _Atomic uint32_t deaths[DEATH_COUNTERS];
+static _Atomic(destructor) real_destructor;
+static _Atomic uintptr_t watched_type;
+
+static uint32_t hash_of(uintptr_t code)
+{
+    return (uint32_t)(code * 0x9e3779b97f4a7c15U >> 40);
+}
+
+/* The count moves before the memory is freed, so whoever runs its next tenant sees that. */
+static void count_death(uintptr_t code)
+{
+    deaths[hash_of(code) % DEATH_COUNTERS]++;
+    real_destructor(code);
+}
+
+void python_code_watch(const struct python_runtime *runtime)
+{
+    _Atomic(destructor) *member = (void *)(runtime->code_type + runtime->layout.type_dealloc);
+    destructor present = *member;
+    /* Another tool may have wrapped ours since. Wrapping that in turn would make a loop. */
+    if (present == count_death ||
+        (watched_type == runtime->code_type && present != real_destructor))
+        return;
+    bool is_reloaded = watched_type;
+    real_destructor = present;
+    *member = count_death;
+    watched_type = runtime->code_type;
+    /* A library that was unloaded took its code objects along. */
+    for (size_t i = 0; is_reloaded && i < DEATH_COUNTERS; i++)
+        deaths[i]++;
+}
+
+/* One part of a line table, and the instructions that it covers. */
+struct part {
+    struct line_cursor from;
+    uint32_t start, end;
+};
+
+/* Parts are cut at fixed places, so that each is sent once. */
+static struct part part_for(struct line_cursor cursor, unsigned minor, uint32_t instruction)
+{
+    struct line_cursor from = cursor;
+    while (cursor.end - from.at > WIRE_LINES_MAX) {
+        while (cursor.at - from.at < WIRE_LINES_MAX / 2)
+            line_step(&cursor, minor);
+        if (cursor.offset > 2 * instruction) {
+            from.end = cursor.at;
+            return (struct part){from, (from.offset + 1) / 2, (cursor.offset + 1) / 2};
+        }
+        from = cursor;
+    }
+    return (struct part){from, (from.offset + 1) / 2, UINT32_MAX};
+}
+
+static bool is_live_code(const struct python_runtime *runtime, uintptr_t code)
+{
+    if (peek_word(code, runtime->layout.object_type) != runtime->code_type)
+        return false;
+    /* These two may show a frame whose code was freed, which leaves 0 or a link for a count. */
+    return !runtime->layout.state_cframe || peek_word(code, 0) - 1 < UINT32_MAX;
+}
+
+static uintptr_t instruction_count(const struct python_layout *layout, uintptr_t code)
+{
+    if (layout->minor >= 11)
+        return peek_word(code, layout->object_size);
+    return peek_word(peek_word(code, layout->code_bytecode), layout->object_size) / 2;
+}
+
+static unsigned char *append(unsigned char *to, const void *from, size_t size)
+{
+    arch_copy(to, from, size);
+    return to + size;
+}
+
+static int define(struct python_codes *codes, const struct python_runtime *runtime,
+                  struct ring_writer *ring, uintptr_t code, uint32_t instruction, int index)
+{
+    const struct python_layout *layout = &runtime->layout;
+    if (!is_live_code(runtime, code))
+        return PYTHON_CODE_UNSOUND;
+    uintptr_t count = instruction_count(layout, code);
+    struct python_text name = python_text_of(layout, peek_word(code, layout->code_name));
+    struct python_text file = python_text_of(layout, peek_word(code, layout->code_file));
+    uintptr_t lines = peek_word(code, layout->code_lines);
+    if (instruction >= count || !name.data || !file.data ||
+        peek_word(lines, layout->object_type) != runtime->bytes_type)
+        return PYTHON_CODE_UNSOUND;
+
+    uint32_t first_line = (uint32_t)peek_int(code, layout->code_first_line);
+    const unsigned char *table = (const unsigned char *)lines + layout->bytes_data;
+    struct line_cursor whole = {table, table + (uint32_t)peek_word(lines, layout->object_size),
+                                .next_line = first_line};
+    struct part part = part_for(whole, layout->minor, instruction);
+    size_t lines_size = part.from.end - part.from.at;
+    size_t size = python_text_size(name) + python_text_size(file) + lines_size;
+    struct wire_code *record = ring_reserve(ring, WIRE_CODE, sizeof *record + size);
+    if (!record)
+        return PYTHON_CODE_NO_ROOM;
+    *record = (struct wire_code){record->record,     index,      layout->minor, name.shape,
+                                 file.shape,         first_line, lines_size,    part.from.offset,
+                                 part.from.next_line};
+    unsigned char *at = append((unsigned char *)(record + 1), name.data, python_text_size(name));
+    at = append(at, file.data, python_text_size(file));
+    append(at, part.from.at, lines_size);
+    ring_commit(ring);
+    codes->slots[index] =
+        (struct python_slot){code, deaths[hash_of(code) % DEATH_COUNTERS], codes->sample,
+                             part.start, part.end < count ? part.end : count};
+    return index;
+}
+
+/* The slot near `home` that has rested longest. Only if this sample uses them all is it one
+ * further on, where no later search finds it. */
+static int choose_victim(const struct python_codes *codes, uint32_t home)
+{
+    uint32_t victim = 0;
+    uint32_t longest = 0;
+    for (uint32_t i = 0; i < PROBES || !longest; i++) {
+        uint32_t index = (home + i) % WIRE_CODE_SLOTS;
+        if (!codes->slots[index].code)
+            return (int)index;
+        uint32_t rest = codes->sample - codes->slots[index].sample;
+        if (rest > longest) {
+            longest = rest;
+            victim = index;
+        }
+    }
+    return (int)victim;
+}
+
+int python_code_slot(struct python_codes *codes, const struct python_runtime *runtime,
+                     struct ring_writer *ring, uintptr_t code, uint32_t instruction)
+{
+    uint32_t hash = hash_of(code);
+    uint32_t died = atomic_load_explicit(&deaths[hash % DEATH_COUNTERS], memory_order_relaxed);
+    for (uint32_t i = 0; i < PROBES; i++) {
+        int index = (int)((hash + i) % WIRE_CODE_SLOTS);
+        struct python_slot *slot = &codes->slots[index];
+        if (slot->code != code || instruction < slot->start || instruction >= slot->end)
+            continue;
+        /* Code that this sample has met is on the stack, whatever has died since. */
+        if (slot->deaths != died && slot->sample != codes->sample)
+            return define(codes, runtime, ring, code, instruction, index);
+        slot->sample = codes->sample;
+        return index;
+    }
+    return define(codes, runtime, ring, code, instruction, choose_victim(codes, hash));
+}

@@ -1,0 +1,18 @@
+/* Looks up exported symbols without calling the loader. */
+#ifndef PYSHIM_SIGNAL_PYTHON_SYMBOL_H
+#define PYSHIM_SIGNAL_PYTHON_SYMBOL_H
+
+#include <link.h>
+#include <stdint.h>
+
+struct python_symbol {
+    uintptr_t address; /* 0 if there is none */
+    size_t size;
+    const struct link_map *object;
+};
+
+/* The first definition in load order, whether or not its object was loaded with RTLD_LOCAL. So
+ * the program's copy of a library's variable wins, as it does for the loader. Needs the guard. */
+struct python_symbol python_symbol_find(const struct link_map *first, const char *name);
+
+#endif
