@@ -11,6 +11,14 @@ GUESTS = WORKLOADS / "safety" / "guests"
 SOURCES = sorted((WORKLOADS / "safety").glob("*.c"))
 CASES = [name for path in SOURCES for name in re.findall(r"^CASE\((\w+)", path.read_text(), re.M)]
 
+# The cases that are too slow to run twice, with the values that they print.
+HEAVY = {
+    "creates_and_joins_100000_threads": ["1"],
+    "execs_itself_2000_times": ["2", "20000"],
+    "forks_while_threads_start_and_load": ["0"],
+    "keeps_2000_threads_with_256_descriptors": ["1", "253"],
+}
+
 
 def plugin():
     return build("safety/plugin.cpp", output="plugin.so")

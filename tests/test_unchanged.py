@@ -13,6 +13,7 @@ from harness import SHIM, cached, find_python, need, pythons
 from safety import (
     CASES,
     GUESTS,
+    HEAVY,
     burned_us,
     confine,
     isolate,
@@ -25,12 +26,21 @@ from safety import (
 WORK = "def work():\n    return sum(i * i for i in range(10**6))\n"
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [case for case in CASES if case not in HEAVY])
 def test_program(lab, case):
     crashes = case.startswith("crash_")
     capture = run_both_ways(lab, program(), case, status=None if crashes else 0)
     assert (capture.result.returncode < 0) == crashes
     assert capture.stacks.weight("burn") >= 0.7 * burned_us(capture.result)
+
+
+@pytest.mark.parametrize("case", HEAVY)
+def test_storm(lab, case):
+    rate = 997 if "threads_with" in case else 10000
+    capture = lab.preload(program(), case, env={"PYSHIM_RATE": rate})
+    assert [line.split()[-1] for line in capture.result.stdout.splitlines()] == HEAVY[case]
+    assert capture.stacks.weight("burn") >= 0.7 * burned_us(capture.result)
+    assert capture.info["lost"] == 0
 
 
 def test_names_the_frames_of_a_plugin_found_by_runpath(lab):
@@ -145,9 +155,3 @@ def test_64_busy_processes_lose_no_sample(lab):
     capture = lab.preload("sh", "-c", script, program())
     assert capture.info["lost"] == 0
     assert capture.stacks.weight("burn") == pytest.approx(64 * 60000, rel=0.1)
-
-
-def test_2000_live_threads_lose_no_sample(lab):
-    capture = lab.preload(program(), "keeps_2000_threads_with_256_descriptors")
-    assert capture.info["lost"] == 0
-    assert capture.stacks.weight("stay") > 0
