@@ -15,4 +15,5 @@ cpython-suite:
 	@+$(MAKE) -s pytest T='-n $(SUITE_JOBS) tests/suites.py::test_cpython'
 
 numpy-suite:
+	@.ci/install-packages test suite
 	@+$(MAKE) -s pytest T='-n auto tests/suites.py::test_numpy'

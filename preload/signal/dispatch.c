@@ -6,6 +6,10 @@
 
 #define STANDARD_BITS (UINT64_C(0x7fffffff) & ~UNBLOCKABLE_BITS)
 
+#ifndef BUS_MCEERR_AO
+#define BUS_MCEERR_AO 5
+#endif
+
 _Atomic int dispatch_unguarded;
 _Thread_local volatile bool dispatch_woke_needlessly;
 
