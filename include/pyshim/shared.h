@@ -17,6 +17,7 @@ struct shared_slot {
     _Atomic uint32_t tid;         /* 0 while the slot is free */
     _Atomic uint32_t serial;      /* stored before `tid` */
     _Atomic uint32_t perf_wanted; /* the serial of a thread that asks for a perf event */
+    _Atomic uint32_t perf_served; /* by the reader: the last perf_wanted that it has acted on */
     _Atomic uint64_t lost;        /* samples that found no room */
     _Atomic uint64_t lost_ns;     /* the CPU time that they stood for */
     _Atomic uint64_t skipped;     /* samples whose time was added to the next one */

@@ -38,20 +38,6 @@ void signal_mask_end(void)
     belief_end();
 }
 
-void signal_mask_drop_samples(void)
-{
-    uint64_t wanted = SAMPLE_BIT;
-    struct timespec now = {0};
-    siginfo_t info = {0};
-    while (arch_syscall(SYS_rt_sigtimedwait, (long)&wanted, (long)&info, (long)&now,
-                        sizeof wanted) == SAMPLE_SIGNAL) {
-        if (!clock_sent(&info) && !held_is_nudge(&info)) {
-            held_requeue(&info);
-            return;
-        }
-    }
-}
-
 /* A child of vfork must leave its parent's belief alone, so it hands its copy to the kernel. */
 static void settle_in_child(void)
 {
@@ -69,7 +55,7 @@ void signal_mask_before_exec(void)
         settle_in_child();
     } else if (signals_blocked()) {
         blocked_for_exec = !(kernel_mask(SIG_BLOCK, SAMPLE_BIT) & SAMPLE_BIT);
-        signal_mask_drop_samples();
+        held_drop_samples();
         siginfo_t info;
         while (held_take(&info))
             held_requeue(&info);
@@ -197,7 +183,7 @@ HOOK int sigpending(sigset_t *set)
         return failed;
     if (MASK_OF(set) & SAMPLE_BIT) {
         uint64_t pending = 0;
-        signal_mask_drop_samples();
+        held_drop_samples();
         arch_syscall(SYS_rt_sigpending, (long)&pending, sizeof pending, 0, 0);
         MASK_OF(set) = pending;
     }

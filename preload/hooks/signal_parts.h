@@ -20,9 +20,6 @@ void signal_mask_after_exec(void);
 /* Whether the calling thread's mask is kept in part by us. Otherwise the kernel has all of it. */
 bool signal_mask_is_ours(void);
 
-/* With the sampling signal blocked in the kernel: drops pending ones that are ours. */
-void signal_mask_drop_samples(void);
-
 void signal_stack_start(void *stack, size_t size);
 void signal_stack_end(void);
 

@@ -13,6 +13,8 @@
 /* No longer than any kernel's tick, so that each tick is seen with its own stack. */
 #define TIMER_INTERVAL_NS 1000000
 
+#define SILENCE_WAIT_MS 1000
+
 /* A generous cost of walking one frame. Walks may take a quarter of a thread's time. */
 #define FRAME_COST_NS 25
 #define WALK_SHARE 4
@@ -70,6 +72,17 @@ void clock_stop(struct thread *thread)
     if (thread->clock.timer >= 0)
         arch_syscall(SYS_timer_delete, thread->clock.timer, 0, 0, 0);
     thread->clock.timer = -1;
+}
+
+void clock_silence(struct thread *thread)
+{
+    clock_stop(thread);
+    atomic_store(&thread->slot->perf_wanted, 0);
+    for (int waited_ms = 0; atomic_load(&thread->slot->perf_served) && waited_ms < SILENCE_WAIT_MS;
+         waited_ms++) {
+        sample_wake_reader(time_now_ns(CLOCK_MONOTONIC));
+        arch_syscall(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = TIME_MS}, 0, 0, 0);
+    }
 }
 
 bool clock_sent(const siginfo_t *info)

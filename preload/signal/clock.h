@@ -29,6 +29,9 @@ struct clock_state {
 bool clock_start(struct thread *thread, bool is_new);
 void clock_stop(struct thread *thread);
 
+/* Stops the timer and waits, briefly, until the reader has closed the perf event too. */
+void clock_silence(struct thread *thread);
+
 /* Whether one of our clocks sent this SAMPLE_SIGNAL to the calling thread. */
 bool clock_sent(const siginfo_t *info);
 

@@ -80,7 +80,8 @@ static void keep_pending(const siginfo_t *info, ucontext_t *context)
     }
     /* A signalfd reads only what the kernel blocks, and would then read our clocks' signals too. */
     if (this_thread)
-        clock_stop(this_thread);
+        clock_silence(this_thread);
+    held_drop_samples();
     MASK_OF(&context->uc_sigmask) |= SAMPLE_BIT;
     held_requeue(info);
 }

@@ -110,4 +110,7 @@ void held_nudge_self(void);
 /* Makes a signal that was delivered pending again, for the thread or the process as it was sent. */
 void held_requeue(const siginfo_t *info);
 
+/* With the sampling signal blocked in the kernel: drops pending ones that are ours. */
+void held_drop_samples(void);
+
 #endif

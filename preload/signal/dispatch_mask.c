@@ -154,3 +154,17 @@ void held_requeue(const siginfo_t *info)
     else
         arch_syscall(SYS_rt_sigqueueinfo, tid, info->si_signo, (long)info, 0);
 }
+
+void held_drop_samples(void)
+{
+    uint64_t wanted = SAMPLE_BIT;
+    struct timespec now = {0};
+    siginfo_t info = {0};
+    while (arch_syscall(SYS_rt_sigtimedwait, (long)&wanted, (long)&info, (long)&now,
+                        sizeof wanted) == SAMPLE_SIGNAL) {
+        if (!clock_sent(&info) && !held_is_nudge(&info)) {
+            held_requeue(&info);
+            return;
+        }
+    }
+}

@@ -64,7 +64,7 @@ void perf_serve(struct peer *peer)
     /* Before Linux 5.13 an event outlives exec, unless it is closed. */
     bool is_executing = atomic_load(&peer->shared->state) == SHARED_EXECUTING;
     for (size_t i = 0; i < arrlenu(peer->slots); i++) {
-        const struct shared_slot *shared = &peer->shared->slots[i];
+        struct shared_slot *shared = &peer->shared->slots[i];
         struct peer_slot *slot = &peer->slots[i];
         uint32_t serial = atomic_load(&shared->perf_wanted);
         uint32_t tid = atomic_load(&shared->tid);
@@ -75,6 +75,7 @@ void perf_serve(struct peer *peer)
         if (slot->perf_fd >= 0)
             close(slot->perf_fd);
         slot->perf_serial = serial;
+        atomic_store(&shared->perf_served, serial);
         slot->perf_fd = serial ? start_event(peer, peer_outer_tid(peer, tid)) : -1;
     }
 }

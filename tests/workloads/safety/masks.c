@@ -143,8 +143,9 @@ CASE(reads_sigurg_from_a_signalfd)
     struct signalfd_siginfo info;
     mask(SIG_BLOCK, all);
     int fd = signalfd(-1, &all, SFD_NONBLOCK);
+    burn(60);
     for (int i = 0; i < 3; i++) {
-        burn(30);
+        spin(20);
         SHOW(read(fd, &info, sizeof info));
         kill(getpid(), SIGURG);
         SHOW(poll(&(struct pollfd){fd, POLLIN}, 1, -1));
