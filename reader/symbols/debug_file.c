@@ -4,8 +4,8 @@
 
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/containers.h"
 
@@ -23,7 +23,7 @@ static bool has_crc(const struct binary *file, GElf_Word crc)
     size_t size = 0;
     Elf *elf = binary_elf(file);
     const char *bytes = elf_rawfile(elf, &size);
-    bool matches = bytes && crc32_z(0, (const Bytef *)bytes, size) == crc;
+    bool matches = bytes && libdeflate_crc32(0, bytes, size) == crc;
     elf_end(elf);
     return matches;
 }

@@ -2,17 +2,20 @@
 
 #include <dwarf.h>
 #include <gelf.h>
+#include <libdeflate.h>
 
 #include "base/containers.h"
 #include "symbols/demangle.h"
 #include "symbols/scopes.h"
 
 #define ORIGINS_MAX 16
+#define DEFLATE_RATIO_MAX 1032
 
 struct debug_info {
     Elf *elf;
     Dwarf *dwarf;
     struct scopes *scopes;
+    void **inflated; /* the contents of sections */
 };
 
 static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
@@ -54,17 +57,48 @@ static void hide_unused_sections(Elf *elf)
     }
 }
 
+/* Distributions compress their debug files, and zlib would take three times as long as this. */
+static void inflate_section(struct debug_info *info, struct libdeflate_decompressor *inflater,
+                            const char *name)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    Elf_Scn *section = find_section(info->elf, name, &header);
+    Elf_Data *raw = section ? elf_rawdata(section, NULL) : NULL;
+    if (!raw || !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB ||
+        compression.ch_size / DEFLATE_RATIO_MAX > raw->d_size)
+        return;
+    void *bytes = malloc(compression.ch_size);
+    arrput(info->inflated, bytes);
+    if (!bytes || libdeflate_zlib_decompress(inflater, (char *)raw->d_buf + sizeof compression,
+                                             raw->d_size - sizeof compression, bytes,
+                                             compression.ch_size, NULL) != LIBDEFLATE_SUCCESS)
+        return;
+    /* Which of the two libdw reads depends on its version. */
+    Elf_Data *both[] = {raw, elf_getdata(section, NULL)};
+    for (size_t i = 0; i < ARRAY_SIZE(both); i++)
+        *both[i] = (Elf_Data){bytes, ELF_T_BYTE, EV_CURRENT, compression.ch_size, 0, 1};
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+}
+
 struct debug_info *debug_info_new(const struct binary *binary)
 {
-    Elf *elf = binary_elf(binary);
-    hide_unused_sections(elf);
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf) {
-        elf_end(elf);
+    static const char *const large[] = {".debug_info", ".debug_abbrev",   ".debug_line",
+                                        ".debug_str",  ".debug_rnglists", ".debug_ranges"};
+    struct debug_info *info = xcalloc(1, sizeof *info);
+    info->elf = binary_elf(binary);
+    hide_unused_sections(info->elf);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    for (size_t i = 0; inflater && i < ARRAY_SIZE(large); i++)
+        inflate_section(info, inflater, large[i]);
+    libdeflate_free_decompressor(inflater);
+    info->dwarf = info->elf ? dwarf_begin_elf(info->elf, DWARF_C_READ, NULL) : NULL;
+    if (!info->dwarf) {
+        debug_info_free(info);
         return NULL;
     }
-    struct debug_info *info = xmalloc(sizeof *info);
-    *info = (struct debug_info){elf, dwarf, scopes_new(dwarf)};
+    info->scopes = scopes_new(info->dwarf);
     return info;
 }
 
@@ -75,6 +109,9 @@ void debug_info_free(struct debug_info *info)
     scopes_free(info->scopes);
     dwarf_end(info->dwarf);
     elf_end(info->elf);
+    for (size_t i = 0; i < arrlenu(info->inflated); i++)
+        free(info->inflated[i]);
+    arrfree(info->inflated);
     free(info);
 }
 

@@ -1,0 +1,2 @@
+# libdeflate gained its pkg-config file late.
+READER_LIBS += -ldeflate
