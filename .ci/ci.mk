@@ -9,8 +9,9 @@ LINT_PATH = PATH="$$PATH:$(CI_HOME)/tools/bin:$(NODE_MODULES)/.bin"
 
 # `make lint FILES='a.c b.py'` checks just those.
 FILES ?= $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
-# Workloads misbehave on purpose, and need other projects' headers.
-TIDY_SOURCES = $(filter-out tests/workloads/% bench/workloads/% docs/%,$(filter %.c,$(FILES)))
+# Workloads misbehave on purpose, and the layout probe needs each CPython's private headers.
+UNTIDY = tests/workloads/% bench/workloads/% preload/python/layouts/%
+TIDY_SOURCES = $(filter-out $(UNTIDY),$(filter %.c,$(FILES)))
 SHELL_SCRIPTS = $(shell grep -lE '^\#!/bin/(ba)?sh|^\# shellcheck' $(FILES) </dev/null)
 
 # $(call lint,COMMAND,FILES) does nothing when there are no files.
@@ -47,7 +48,7 @@ lint-c: $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 .SECONDEXPANSION:
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(FILES)) | $$(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(READER_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(READER_FLAGS) -isystem $(PYTHON_INCLUDE) -fno-caret-diagnostics
 	@touch $@
 endif
 

@@ -16,7 +16,7 @@ WARM_UP_SHARE = 0.2
 library = ctypes.CDLL(sys.argv[1])
 seconds = float(sys.argv[2])
 frames, threads, rate = map(int, sys.argv[3:6])
-gaps_ns = []
+gaps_ns: "list[int]" = []
 
 
 def measure() -> None:
