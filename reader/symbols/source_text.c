@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "symbols/debug_file.h"
+#include "symbols/python_source.h"
 
 #define SOURCE_MAX_BYTES (256 << 20)
 
@@ -16,6 +17,7 @@ struct file {
 };
 
 struct search {
+    bool is_python;
     uint64_t hash; /* 0 if none was recorded */
     int64_t built_ns;
     char *text;
@@ -60,7 +62,11 @@ static void clean_text(char *text)
 static bool try_file(const char *path, void *argument)
 {
     struct search *search = argument;
-    struct file file = read_file(path);
+    struct file file = {0};
+    if (search->is_python)
+        file.text = python_source_read(path, &file.hash);
+    else
+        file = read_file(path);
     if (!file.text)
         return false;
     if (search->hash ? file.hash == search->hash : file.mtime_ns <= search->built_ns) {
@@ -116,12 +122,16 @@ char *source_text_find(const struct profile *profile, function_id id, const char
     if (source->text)
         return xstrdup(profile->strings[source->text]);
 
-    struct search search = {.hash = source->hash, .built_ns = module->mtime_ns};
-    if (function->kind == FUNCTION_PYTHON && !source->hash) {
-        error_set(error, "%s was not a readable file during the run, so it has no source", file);
+    struct search search = {.is_python = function->kind == FUNCTION_PYTHON,
+                            .hash = source->hash,
+                            .built_ns = module->mtime_ns};
+    if (search.is_python && !source->hash) {
+        error_set(error,
+                  "%s has no source: during the run it was unreadable, changed, or not a file",
+                  file);
         return NULL;
     }
-    if (function->kind == FUNCTION_NATIVE && !find_recorded_hash(profile, file, &search.hash)) {
+    if (!search.is_python && !find_recorded_hash(profile, file, &search.hash)) {
         error_set(error, "%s differs between the captures: open one at a time", file);
         return NULL;
     }
