@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/names.h"
+#include "analysis/quality.h"
 #include "base/index.h"
 #include "base/text.h"
 
@@ -229,7 +230,7 @@ const struct step *display_frames_steps(struct display_frames *frames, frame_id 
 struct display_frames *display_frames_new(struct display *display)
 {
     const struct profile *profile = display->profile;
-    const struct process *first = &profile->processes[arrlen(profile->processes) > 1];
+    const struct process *first = quality_first_process(profile);
     struct display_frames *frames = xcalloc(1, sizeof *frames);
     frames->display = display;
     frames->profile = profile;

@@ -19,6 +19,9 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
+/* Prints one line on stderr. */
+void command_warn(const char *message);
+
 /* Prints the error and returns STATUS_FAILED. */
 int command_fail(const struct error *error);
 

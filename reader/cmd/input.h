@@ -35,6 +35,9 @@ bool input_check_output(const char *path, struct error *error);
 bool input_export(const struct input *input, const struct format *format, const char *path,
                   struct error *error);
 
+/* Says on stderr why the profile is incomplete, if it is. */
+void input_print_notes(const struct input *input);
+
 void input_free(struct input *input);
 
 #endif

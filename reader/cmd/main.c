@@ -17,11 +17,16 @@ struct choice {
     int first_argument;
 };
 
-int command_fail(const struct error *error)
+void command_warn(const char *message)
 {
-    char *text = text_printable(error->text);
+    char *text = text_printable(message);
     fprintf(stderr, "pyshim: %s\n", text);
     free(text);
+}
+
+int command_fail(const struct error *error)
+{
+    command_warn(error->text);
     return STATUS_FAILED;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/metric.h"
+#include "base/quantity.h"
 
 enum column_kind {
     COLUMN_TEXT, /* cut at its end if the terminal is narrow */
@@ -23,6 +24,7 @@ enum column_flag {
     COLUMN_OPTIONAL = 2, /* left out of text that would not fit */
     COLUMN_BELOW = 4,    /* in text, a line of its own under the column before it */
     COLUMN_DIM = 8,
+    COLUMN_HEAT = 16, /* a share, coloured when it is large */
 };
 
 /* In text, a column with no cell that has a value is left out. */
@@ -83,6 +85,9 @@ void table_share(struct table *table, int64_t part, int64_t whole);
 void table_blank(struct table *table);
 
 size_t table_rows(const struct table *table);
+
+/* A time or a size, by the sheet's metric. */
+struct quantity sheet_value(const struct sheet *sheet, int64_t value);
 
 /* Writes one sheet, or one for each group. Text fits the terminal if `out` is one, or $COLUMNS. */
 void sheets_write(const struct sheet *sheets, size_t count, enum sheet_format format, FILE *out);

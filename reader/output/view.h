@@ -2,7 +2,7 @@
 #ifndef PYSHIM_OUTPUT_VIEW_H
 #define PYSHIM_OUTPUT_VIEW_H
 
-#include "analysis/analysis.h"
+#include "analysis/lines.h"
 #include "base/registry.h"
 #include "output/sheet.h"
 
@@ -11,6 +11,7 @@ struct view_options {
     double min_share; /* trees leave out the branches below this fraction */
     size_t max_depth;
     bool by_total; /* rank by total, not self */
+    bool brief;    /* as after `record` */
 };
 
 struct view {
@@ -37,5 +38,25 @@ void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit);
         "line", NULL, COLUMN_COUNT, 0                                                              \
     }
 void view_line_cells(struct table *table, const struct display *display, uint32_t line);
+
+/* Adds a table of functions by cost. Returns how many rows it would have without the limit. */
+size_t view_add_functions(const struct analysis *analysis, const struct view_options *options,
+                          struct sheet *sheet, const char *key, const char *title);
+
+/* "python", "native" or "marker". */
+const char *view_kind_name(const struct display_function *function);
+
+/* Four cells for a line's hottest callee: a sentence for text, then its name, module and share. */
+#define VIEW_CALLEE_COLUMNS                                                                        \
+    {NULL, "", COLUMN_TEXT, COLUMN_BELOW | COLUMN_DIM}, {"callee", NULL, COLUMN_TEXT, 0},          \
+        {"callee_module", NULL, COLUMN_TEXT, 0},                                                   \
+    {                                                                                              \
+        "callee_share", NULL, COLUMN_SHARE, 0                                                      \
+    }
+void view_callee_cells(struct table *table, const struct display *display,
+                       const struct line_cost *cost);
+
+/* A cell for a line's source, without its indentation. */
+void view_source_cell(struct table *table, const struct display *display, uint32_t line);
 
 #endif

@@ -1,0 +1,259 @@
+/* Finds and loads the captures of struct input. */
+#include "cmd/input.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/index.h"
+#include "base/moment.h"
+#include "base/output_file.h"
+#include "base/progress.h"
+#include "cmd/command.h"
+#include "store/reader.h"
+#include "symbols/native.h"
+
+#define CAPTURE_SUFFIX ".pyshim"
+
+static int has_capture_name(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+    return suffix && suffix != entry->d_name && strcmp(suffix, CAPTURE_SUFFIX) == 0;
+}
+
+/* Sets `*paths` to an stb_ds array, in the order of the names. */
+static bool list_folder(const char *folder, char ***paths, struct error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, has_capture_name, versionsort);
+    if (count < 0)
+        return error_set(error, "cannot read the folder %s: %m", folder);
+    bool here = strcmp(folder, ".") == 0;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        arrput(*paths, here ? xstrdup(name) : concat(folder, "/", name, NULL));
+        free(entries[i]);
+    }
+    free(entries);
+    return count > 0 || error_set(error,
+                                  "there is no *" CAPTURE_SUFFIX " file in %s; name a capture, or "
+                                  "make one with `pyshim record -- python3 app.py`",
+                                  here ? "this folder" : folder);
+}
+
+static void free_paths(char **paths)
+{
+    for (size_t i = 0; i < arrlenu(paths); i++)
+        free(paths[i]);
+    arrfree(paths);
+}
+
+/* The files found so far, so that one named twice is counted once. */
+struct search {
+    struct input *input;
+    struct identity {
+        uint64_t device, inode;
+    } * seen;
+    struct index index;
+};
+
+static void add_file(struct search *search, const char *path, const struct stat *status)
+{
+    struct identity identity = {status->st_dev, status->st_ino};
+    size_t next = arrlenu(search->seen);
+    if (INDEX_INTERN(&search->index, search->seen, identity, sizeof identity) == next)
+        arrput(search->input->files, xstrdup(path));
+}
+
+static bool add_path(struct search *search, const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return error_set(error, "cannot open the capture %s: %m", path);
+    if (!S_ISDIR(status.st_mode)) {
+        add_file(search, path, &status);
+        return true;
+    }
+    char **paths = NULL;
+    bool listed = list_folder(path, &paths, error);
+    for (size_t i = 0; i < arrlenu(paths); i++)
+        if (stat(paths[i], &status) == 0 && S_ISREG(status.st_mode))
+            add_file(search, paths[i], &status);
+    free_paths(paths);
+    return listed && (search->input->files || error_set(error, "%s holds no capture", path));
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec >= b.tv_nsec;
+}
+
+static bool add_newest(struct search *search, struct error *error)
+{
+    char **paths = NULL;
+    if (!list_folder(".", &paths, error))
+        return false;
+    size_t newest = 0;
+    struct timespec newest_time = {0};
+    for (size_t i = 0; i < arrlenu(paths); i++) {
+        struct stat status;
+        if (stat(paths[i], &status) == 0 && is_later(status.st_mtim, newest_time)) {
+            newest = i;
+            newest_time = status.st_mtim;
+        }
+    }
+    bool added = add_path(search, paths[newest], error);
+    free_paths(paths);
+    return added;
+}
+
+bool input_find(struct input *input, struct error *error)
+{
+    struct search search = {.input = input};
+    arrput(search.seen, (struct identity){0});
+    bool found = input->paths || add_newest(&search, error);
+    for (size_t i = 0; found && i < arrlenu(input->paths); i++)
+        found = add_path(&search, input->paths[i], error);
+    arrfree(search.seen);
+    index_free(&search.index);
+    return found;
+}
+
+/* A recorder may drop its oldest window at any moment. */
+static bool was_dropped(const struct input *input, const char *path)
+{
+    return arrlen(input->files) > 1 && access(path, F_OK) != 0;
+}
+
+static bool set_range(struct input *input, struct store_span whole, struct error *error)
+{
+    struct filter *filter = &input->query.filter;
+    if (input->since)
+        moment_parse(input->since, whole.start_ns, whole.end_ns, &filter->since_ns);
+    if (input->until)
+        moment_parse(input->until, whole.start_ns, whole.end_ns, &filter->until_ns);
+    if (input->since && input->until && filter->since_ns > filter->until_ns)
+        return error_set(error, "--since %s is later than --until %s", input->since, input->until);
+    if (input->since && filter->since_ns == whole.start_ns)
+        filter->since_ns = 0; /* the first sample's time lies before its moment */
+    return true;
+}
+
+static bool read_spans(struct input *input, struct store_span *spans, struct error *error)
+{
+    struct store_span whole = {0};
+    for (size_t i = 0; i < arrlenu(input->files); i++) {
+        if (!store_read_span(input->files[i], &spans[i], error) &&
+            !was_dropped(input, input->files[i]))
+            return false;
+        if (spans[i].start_ns && (!whole.start_ns || spans[i].start_ns < whole.start_ns))
+            whole.start_ns = spans[i].start_ns;
+        if (spans[i].end_ns > whole.end_ns)
+            whole.end_ns = spans[i].end_ns;
+    }
+    return set_range(input, whole, error);
+}
+
+/* What is held in the range may have been allocated before it. An event is stamped with its end,
+ * so one in a later window may reach back a little. */
+static bool is_needed(const struct input *input, struct store_span span)
+{
+    static const int64_t reach_ns = 1000000000;
+    const struct filter *filter = &input->query.filter;
+    if (arrlen(input->files) == 1 || !span.end_ns)
+        return true;
+    if (filter->until_ns && span.start_ns > reach_ns && span.start_ns - reach_ns > filter->until_ns)
+        return false;
+    return span.end_ns >= filter->since_ns || input->query.metric->sum != SUM_EVENTS;
+}
+
+static bool load_files(struct input *input, struct error *error)
+{
+    size_t count = arrlenu(input->files);
+    struct store_span *spans = xcalloc(count, sizeof *spans);
+    bool loaded = (!input->since && !input->until) || read_spans(input, spans, error);
+    for (size_t i = 0; loaded && i < count; i++) {
+        if (count > 1)
+            progress_show("reading captures", i, count);
+        if (is_needed(input, spans[i]))
+            loaded = store_load(input->profile, input->files[i], error) ||
+                     was_dropped(input, input->files[i]);
+    }
+    free(spans);
+    return loaded;
+}
+
+bool input_load(struct input *input, struct error *error)
+{
+    if (!input->query.metric)
+        input->query.metric = &metrics[METRIC_CPU];
+    progress_enable();
+    input->profile = profile_new();
+    bool loaded = (input->files || input_find(input, error)) && load_files(input, error);
+    if (input->debug_dirs)
+        arrput(input->debug_dirs, NULL);
+    if (loaded && (!input->profile->complete || input->debug_dirs)) {
+        progress_show("reading symbols", 0, 0);
+        native_name_missing(input->profile, input->debug_dirs);
+    }
+    progress_clear();
+    const struct metric *metric = input->query.metric;
+    if (loaded && !metric_recorded(metric, input->profile))
+        return error_set(error,
+                         "%s has no data for the metric '%s'; record with `pyshim record %s`",
+                         input->files[0], metric->name, metric->record_option);
+    return loaded;
+}
+
+bool input_check_output(const char *path, struct error *error)
+{
+    if (strcmp(path, "-") == 0 || !store_is_capture(path))
+        return true;
+    return error_set(error, "%s is a capture, and will not be replaced; choose another name", path);
+}
+
+bool input_export(const struct input *input, const struct format *format, const char *path,
+                  struct error *error)
+{
+    struct output_file file;
+    if (!input_check_output(path, error) || !output_file_open(&file, path, error))
+        return false;
+    if (format->binary && isatty(fileno(file.stream))) {
+        error_set(error, "%s is binary, and this is a terminal; use -o FILE", format->name);
+        return output_file_close(&file, false, error);
+    }
+    struct analysis *analysis = analysis_new(input->profile, &input->query);
+    bool written = format->write(analysis, file.stream, error);
+    progress_clear();
+    analysis_free(analysis);
+    return output_file_close(&file, written, error);
+}
+
+void input_print_notes(const struct input *input)
+{
+    const struct profile *profile = input->profile;
+    for (size_t i = 0; !profile->complete && i < arrlenu(profile->notes); i++)
+        command_warn(profile->strings[profile->notes[i]]);
+}
+
+static void free_patterns(regex_t *patterns)
+{
+    for (size_t i = 0; i < arrlenu(patterns); i++)
+        regfree(&patterns[i]);
+    arrfree(patterns);
+}
+
+void input_free(struct input *input)
+{
+    struct filter *filter = &input->query.filter;
+    arrfree(filter->threads);
+    arrfree(filter->processes);
+    arrfree(filter->labels);
+    free_patterns(filter->matches);
+    free_patterns(filter->excludes);
+    arrfree(input->query.display.own);
+    arrfree(input->paths);
+    arrfree(input->debug_dirs);
+    free_paths(input->files);
+    profile_free(input->profile);
+}

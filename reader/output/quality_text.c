@@ -1,0 +1,49 @@
+#include "output/quality_text.h"
+
+#include "base/containers.h"
+
+enum {
+    FEW_SAMPLES = 100,
+    MOST_NOTES = 20,
+};
+
+static void say_coverage(const struct quality *quality, struct sheet *sheet)
+{
+    int64_t used_ns = quality->counters[COUNTER_CPU_NS];
+    char against[96] = "";
+    if (used_ns > 0)
+        snprintf(against, sizeof against, " of the %s used (%.1f%%)", quantity_time(used_ns).text,
+                 100 * (double)quality->seen_ns / (double)used_ns);
+    sheet_say(sheet, "Saw %s of CPU%s, in %s samples by the %s clock.",
+              quantity_time(quality->seen_ns).text, against, quantity_count(quality->samples).text,
+              quality->clock);
+}
+
+static void say_losses(const struct quality *quality, struct sheet *sheet)
+{
+    const int64_t *counters = quality->counters;
+    if (!counters[COUNTER_LOST] && !counters[COUNTER_NATIVE_CUT] && !counters[COUNTER_PYTHON_CUT])
+        sheet_say(sheet, "No sample was lost or cut.");
+    else
+        sheet_say(sheet, "Samples lost: %s (%s). Cut short: %s native stacks, %s Python stacks.",
+                  quantity_count(counters[COUNTER_LOST]).text,
+                  quantity_time(counters[COUNTER_LOST_NS]).text,
+                  quantity_count(counters[COUNTER_NATIVE_CUT]).text,
+                  quantity_count(counters[COUNTER_PYTHON_CUT]).text);
+    if (counters[COUNTER_DAMAGED])
+        sheet_say(sheet, "%s records made no sense: the program may have overwritten them.",
+                  quantity_count(counters[COUNTER_DAMAGED]).text);
+}
+
+void quality_say(const struct profile *profile, const struct quality *quality, struct sheet *sheet)
+{
+    say_coverage(quality, sheet);
+    say_losses(quality, sheet);
+    if (quality->samples < FEW_SAMPLES && sheet->metric == &metrics[METRIC_CPU])
+        sheet_say(sheet, "With so few samples the shares are rough: run longer, or raise --rate.");
+    size_t notes = arrlenu(profile->notes);
+    for (size_t i = 0; i < notes && i < MOST_NOTES; i++)
+        sheet_say(sheet, "Note: %s", profile->strings[profile->notes[i]]);
+    if (notes > MOST_NOTES)
+        sheet_say(sheet, "`pyshim info --json` has all %zu notes.", notes);
+}

@@ -1,0 +1,100 @@
+#include "output/view.h"
+
+#include <inttypes.h>
+
+#include "base/containers.h"
+
+/* Below this share of a line, a callee or the kernel explains too little to be named. */
+#define NOTABLE_SHARE 0.2
+
+REGISTRY_DECLARE(view);
+
+const struct view *view_find(const char *name)
+{
+    REGISTRY_FOR_EACH (view, entry)
+        if (strcmp((*entry)->name, name) == 0)
+            return *entry;
+    return NULL;
+}
+
+void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit)
+{
+    if (rows > limit)
+        sheet_say(sheet, "%s more; --limit 0 shows all.",
+                  quantity_count((int64_t)(rows - limit)).text);
+}
+
+const char *view_kind_name(const struct display_function *function)
+{
+    if (function->kind == FUNCTION_MARKER)
+        return "marker";
+    return function->kind == FUNCTION_PYTHON ? "python" : "native";
+}
+
+void view_line_cells(struct table *table, const struct display *display, uint32_t index)
+{
+    const struct display_line *line = &display->lines[index];
+    const struct display_function *function = &display->functions[line->function];
+    if (!index)
+        table_text(table, "(no Python)");
+    else if (*line->file)
+        table_format(table, "%s:%" PRIu32, line->short_file, line->line);
+    else
+        table_text(table, function->module);
+    table_text(table, function->name);
+    table_text(table, line->file);
+    table_number(table, line->line);
+}
+
+void view_source_cell(struct table *table, const struct display *display, uint32_t line)
+{
+    const char *text = display->lines[line].text;
+    table_text(table, text + strspn(text, " \t\f"));
+}
+
+/* libfoo-1a2b3c.so.1 and foo.cpython-313-x86_64-linux-gnu.so are known by their first words. */
+static int module_stem_length(const struct display_function *function)
+{
+    const char *module = function->module;
+    return (int)(function->kind == FUNCTION_NATIVE && strstr(module, ".so") ? strcspn(module, ".-")
+                                                                            : strlen(module));
+}
+
+static char *describe_callee(const struct display_function *callee, const struct line_cost *cost)
+{
+    double share = (double)cost->callee_value / (double)cost->self;
+    double interpreter = (double)cost->domains[DOMAIN_INTERPRETER] / (double)cost->self;
+    if (share < NOTABLE_SHARE && interpreter > share)
+        return xasprintf("%.0f%% in the interpreter", interpreter * 100);
+    if (!cost->callee)
+        return xstrdup("");
+    if (callee->unnamed)
+        return xasprintf("%.0f%% in unnamed code of %s", share * 100, callee->module);
+    if (!*callee->module)
+        return xasprintf("%.0f%% in %s", share * 100, callee->name);
+    return xasprintf("%.0f%% in %s (%.*s)", share * 100, callee->name, module_stem_length(callee),
+                     callee->module);
+}
+
+void view_callee_cells(struct table *table, const struct display *display,
+                       const struct line_cost *cost)
+{
+    const struct display_function *callee = &display->functions[cost->callee];
+    char *described = cost->self ? describe_callee(callee, cost) : xstrdup("");
+    char kernel[32] = "", threads[32] = "";
+    double kernel_share =
+        cost->self ? (double)cost->domains[DOMAIN_KERNEL] / (double)cost->self : 0;
+    if (kernel_share >= NOTABLE_SHARE)
+        snprintf(kernel, sizeof kernel, "%s%.0f%% in the kernel", *described ? ", " : "",
+                 kernel_share * 100);
+    if (cost->threads > 1)
+        snprintf(threads, sizeof threads, ", on %" PRIu32 " threads", cost->threads);
+    if (*described || *kernel)
+        table_format(table, "└ %s%s%s", described, kernel, threads);
+    else
+        table_blank(table);
+    free(described);
+    table_text(table, callee->unnamed ? "" : callee->name);
+    table_text(table, callee->module);
+    table_share(table, cost->callee_value, cost->self);
+}
