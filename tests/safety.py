@@ -1,5 +1,6 @@
 """Builds the cases in workloads/safety, and compares their runs with and without the profiler."""
 
+import difflib
 import functools
 import re
 
@@ -41,7 +42,8 @@ def run_both_ways(lab, *command, env=None, rate=10000, **options):
     plain = lab.run(*command, env=env, **{"status": 0} | options)
     options["status"] = plain.returncode
     capture = lab.preload(*command, env={"PYSHIM_RATE": rate} | (env or {}), **options)
-    assert capture.result.stdout == plain.stdout
+    difference = difflib.unified_diff(*(r.stdout.splitlines() for r in (plain, capture.result)))
+    assert capture.result.stdout == plain.stdout, "\n".join(difference)
     assert "pyshim:" not in capture.result.stderr
     return capture
 

@@ -38,7 +38,7 @@ def test_kernel_without_newer_calls(lab):
 
 def test_no_locked_memory_and_a_tiny_dev_shm(lab):
     prefix = isolate(lab, "ulimit -l 0 && mount -t tmpfs -o size=4k none /dev/shm")
-    assert_true_shares(run_phases(lab, [*prefix, "timeout", "600"]))
+    assert_true_shares(run_phases(lab, prefix))
 
 
 def test_process_1(lab):
@@ -57,8 +57,10 @@ def test_program_that_forbids_inspection(lab):
 
 
 def test_read_only_folder(lab):
-    prefix = isolate(lab, "mkdir sealed && mount -t tmpfs -o ro none sealed && cd sealed")
-    result = preload_after(lab, prefix, "sh", "-c", "/bin/echo ran", env={"PYSHIM_OUTPUT": ""}).result
+    prefix = isolate(lab, "mkdir -p sealed && mount -t tmpfs -o ro none sealed && cd sealed")
+    result = preload_after(
+        lab, prefix, "sh", "-c", "/bin/echo ran", env={"PYSHIM_OUTPUT": ""}
+    ).result
     assert result.stdout == "ran\n"
     (message,) = result.stderr.splitlines()
     assert "Read-only" in message

@@ -29,18 +29,18 @@ bool signals_start(void)
         restart_after_fork();
         return true;
     }
-    for (size_t i = 0; i < OWNED_COUNT; i++) {
-        /* Setting the disposition to itself makes libc show its restorer, which debuggers and
-         * unwinders know as the mark of a signal frame. */
-        struct action inherited = {0};
-        struct action through_libc = {0};
-        struct sigaction same;
-        kernel_action(owned[i], NULL, &inherited);
-        if (REAL(sigaction)(owned[i], NULL, &same) || REAL(sigaction)(owned[i], &same, NULL))
-            return false;
-        kernel_action(owned[i], NULL, &through_libc);
-        action_adopt(owned[i], &inherited, through_libc.restorer);
-    }
+    struct action inherited[OWNED_COUNT] = {0};
+    for (size_t i = 0; i < OWNED_COUNT; i++)
+        kernel_action(owned[i], NULL, &inherited[i]);
+    /* Setting a disposition to itself makes libc show its restorer, which debuggers and unwinders
+     * know as the mark of a signal frame. */
+    struct sigaction same;
+    struct action through_libc = {0};
+    if (REAL(sigaction)(SIGSEGV, NULL, &same) || REAL(sigaction)(SIGSEGV, &same, NULL))
+        return false;
+    kernel_action(SIGSEGV, NULL, &through_libc);
+    for (size_t i = 0; i < OWNED_COUNT; i++)
+        action_adopt(owned[i], &inherited[i], through_libc.restorer);
     return true;
 }
 

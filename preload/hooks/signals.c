@@ -14,8 +14,8 @@ void signals_thread_end(void)
 
 void signals_before_exec(void)
 {
+    signal_action_before_exec(); /* first, since ignoring a signal discards a pending one */
     signal_mask_before_exec();
-    signal_action_before_exec();
 }
 
 void signals_after_exec(void)

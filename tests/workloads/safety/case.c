@@ -33,8 +33,8 @@ double thread_ms(void)
 void spin(double ms)
 {
     FOR_MS(ms)
-        for (volatile int i = 0; i < 20000; i++)
-            continue;
+    for (volatile int i = 0; i < 20000; i++)
+        continue;
 }
 
 __attribute__((noinline)) void burn(double ms)

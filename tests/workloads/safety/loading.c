@@ -15,7 +15,7 @@ long hazard_exceptions(double ms)
 {
     long failures = 0;
     FOR_MS(ms)
-        failures += plugin_throw() != 10;
+    failures += plugin_throw() != 10;
     return failures;
 }
 
@@ -24,8 +24,13 @@ CASE(unwinds_through_destructors)
     SHOW(hazard_exceptions(100));
     for (int i = 0; i < 50; i++)
         SHOW(plugin_exit_thread());
-    const char *names[] = {"_Unwind_RaiseException", "_Unwind_Resume",  "_Unwind_ForcedUnwind",
-                           "_Unwind_Backtrace",      "_Unwind_Find_FDE", "backtrace", "dlopen"};
+    const char *names[] = {"_Unwind_RaiseException",
+                           "_Unwind_Resume",
+                           "_Unwind_ForcedUnwind",
+                           "_Unwind_Backtrace",
+                           "_Unwind_Find_FDE",
+                           "backtrace",
+                           "dlopen"};
     for (int i = 0; i < 7; i++) {
         Dl_info owner;
         dladdr(dlsym(RTLD_DEFAULT, names[i]), &owner);
@@ -47,7 +52,8 @@ static int visit(struct dl_phdr_info *module, size_t size, void *unused)
 long hazard_loader(double ms)
 {
     long failures = 0;
-    FOR_MS(ms) {
+    FOR_MS(ms)
+    {
         void *plugin = dlopen("plugin.so", RTLD_NOW);
         failures += ((plugin_call *)dlsym(plugin, "plugin_call"))(spin, 0.1) == 1000;
         failures += dl_iterate_phdr(visit, NULL) + !dlsym(RTLD_DEFAULT, "printf");
@@ -59,7 +65,8 @@ long hazard_loader(double ms)
 long hazard_malloc(double ms)
 {
     long failures = 0;
-    FOR_MS(ms) {
+    FOR_MS(ms)
+    {
         for (size_t size = 1024; size < 1 << 22; size += size / 8) {
             void *volatile block = malloc(size);
             failures += !block;
