@@ -74,7 +74,7 @@ def austin(python: Path, arguments: Sequence[Word]) -> Profile:
 
 
 def tachyon(python: Path, arguments: Sequence[Word]) -> Profile:
-    options = ["--rate", str(RATE), "--collapsed", "-o", str(OUTPUT)]
+    options = ["-r", str(RATE), "--collapsed", "-o", str(OUTPUT)]
     result = run(python, "-m", "profiling.sampling", "run", *options, *arguments)
     return Profile(result, samples=int(number_after("Captured", result.stdout.replace(",", ""))))
 

@@ -24,9 +24,7 @@ def test_the_shim_builds_and_profiles_on_glibc_2_17(lab, sysroot):
     # conda-forge built this interpreter for an older glibc still.
     python = find_python("3.9.7")
     host = build(
-        lab.write(
-            "host.c", "#include <Python.h>\nint main(int n, char **w) { Py_BytesMain(n, w); }"
-        ),
+        lab.write("host.c", HOST),
         flags=[
             *flags,
             f"-Wl,--dynamic-linker={folders[0]}/ld-2.17.so,--disable-new-dtags,-rpath,{folders[0]}",
@@ -43,6 +41,11 @@ def test_the_shim_builds_and_profiles_on_glibc_2_17(lab, sysroot):
         assert capture.stacks.weight(function, "burn (") > 100_000
     assert capture.stacks.weight("__libc_start_main", "after_exec") > 100_000
 
+
+HOST = """
+int Py_BytesMain(int argc, char **argv);
+int main(int argc, char **argv) { return Py_BytesMain(argc, argv); }
+"""
 
 SCRIPT = """
 import os, sys, threading, time
