@@ -12,6 +12,7 @@
 enum rule_kind {
     RULE_MISSING,     /* the page has not been published */
     RULE_NONE,        /* the code has no unwind tables */
+    RULE_NO_MODULE,   /* nor was it in any module when the page was published */
     RULE_ROOT,        /* there is no caller */
     RULE_COMPLEX,     /* needs more registers than the handler follows */
     RULE_SIGNAL,      /* sp points to the kernel's ucontext_t */

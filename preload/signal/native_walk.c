@@ -47,7 +47,7 @@ __attribute__((noinline)) static struct native_site *find_site(const struct walk
     if (state->sites[*index].return_address != return_address) {
         struct rule rule = rules_find(walker->rules, state->generation, return_address - 1);
         rule.start = 0;
-        if (rule.kind == RULE_MISSING || rule.kind == RULE_NONE) {
+        if (rule.kind == RULE_MISSING || rule.kind == RULE_NONE || rule.kind == RULE_NO_MODULE) {
             scratch->rule = rule;
             return scratch;
         }
@@ -176,6 +176,8 @@ static void walk_runs(void *argument)
         }
         if (kind == RULE_ROOT) {
             walk->end = WIRE_WALK_ROOT;
+        } else if (kind == RULE_NO_MODULE) {
+            walk->flags = NATIVE_LEFT_MODULES;
         } else if (kind == RULE_MISSING) {
             if (cursor.sp != registers[ARCH_SP])
                 keep_registers(walker, &cursor);

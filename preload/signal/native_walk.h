@@ -5,6 +5,9 @@
 #include "pyshim/rules.h"
 #include "pyshim/wire.h"
 
+/* A flag of the walk: it ended in generated code, or in a library since loaded in its place. */
+#define NATIVE_LEFT_MODULES 1
+
 #define NATIVE_SITES 2048
 
 /* A call site that the thread has met. Its rule's `start` is the index of its last caller. */

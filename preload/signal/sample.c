@@ -90,9 +90,10 @@ bool sample_write(struct thread *thread, const struct wire_measure *measure,
     uint32_t generation = atomic_load_explicit(&shim.modules.generation, memory_order_relaxed);
     native_walk(&thread->native, &shim.shared->rules, generation, registers);
     bool is_cold = thread->native.walk.end == WIRE_WALK_COLD;
-    bool written =
-        (!is_cold || modules_describe(thread)) && python_walk(thread) &&
-        write_record(thread, measure, registers, is_cold ? thread->modules.generation : generation);
+    bool describes = is_cold || thread->native.walk.flags & NATIVE_LEFT_MODULES;
+    bool written = (!describes || modules_describe(thread)) && python_walk(thread) &&
+                   write_record(thread, measure, registers,
+                                describes ? thread->modules.generation : generation);
     thread->has_written = true;
     if (!written)
         atomic_fetch_add_explicit(&thread->slot->lost, 1, memory_order_relaxed);

@@ -38,11 +38,21 @@ static struct choice *intern(struct choices *choices, char *key, struct choice c
     return &choices->all[id];
 }
 
+/* Without template arguments, which a shell would need quoted. */
+static char *plain_name(const char *name)
+{
+    static const char arguments[] = "<...>";
+    char *plain = names_shorten(name);
+    for (char *at = plain; (at = strstr(at, arguments));)
+        memmove(at, at + strlen(arguments), strlen(at) - strlen(arguments) + 1);
+    return plain;
+}
+
 static char *short_name(const struct profile *profile, function_id id)
 {
     const struct function *function = &profile->functions[id];
     const char *name = profile->strings[function->name];
-    return function->kind == FUNCTION_NATIVE ? names_shorten(name) : xstrdup(name);
+    return function->kind == FUNCTION_NATIVE ? plain_name(name) : xstrdup(name);
 }
 
 static uint32_t add_function(struct choices *choices, const struct display_function *function)
@@ -96,6 +106,7 @@ struct pattern {
     char *where, *real_path;
     uint64_t line;
     const char *name;
+    char *plain_name;
 };
 
 enum fit {
@@ -125,12 +136,16 @@ static enum fit fit_line(const struct choice *choice, const struct pattern *patt
 }
 
 static enum fit fit_name(const struct profile *profile, const struct choice *choice,
-                         const char *name)
+                         const struct pattern *pattern)
 {
+    const char *name = pattern->name;
     const char *full = profile->strings[profile->functions[choice->function.source_function].name];
     if (strcmp(choice->name, name) == 0 || strcmp(full, name) == 0)
         return FIT_EXACTLY;
-    return ends_after(choice->name, name, ".:") ? FIT_PARTLY : FIT_NOT;
+    return ends_after(choice->name, name, ".:") ||
+                   ends_after(choice->name, pattern->plain_name, ".:")
+               ? FIT_PARTLY
+               : FIT_NOT;
 }
 
 static enum fit least(enum fit a, enum fit b)
@@ -153,7 +168,7 @@ static enum fit fit(const struct profile *profile, const struct choice *choice,
         result = fit_path(function->file, function->short_file, pattern);
     if (pattern->line)
         result = least(result, fit_line(choice, pattern));
-    return pattern->name ? least(result, fit_name(profile, choice, pattern->name)) : result;
+    return pattern->name ? least(result, fit_name(profile, choice, pattern)) : result;
 }
 
 /* Paths and names both may hold colons, so each colon is tried as the divider. */
@@ -172,8 +187,10 @@ static struct pattern *read_patterns(const char *text)
         }
         arrput(patterns, pattern);
     }
-    for (size_t i = 1; i < arrlenu(patterns); i++)
-        patterns[i].real_path = realpath(patterns[i].where, NULL);
+    for (struct pattern *pattern = patterns; pattern <= &arrlast(patterns); pattern++) {
+        pattern->real_path = pattern->where ? realpath(pattern->where, NULL) : NULL;
+        pattern->plain_name = pattern->name ? plain_name(pattern->name) : NULL;
+    }
     return patterns;
 }
 
@@ -199,6 +216,7 @@ static const struct choice **match(const struct choices *choices, const char *te
     for (size_t p = 0; p < arrlenu(patterns); p++) {
         free(patterns[p].where);
         free(patterns[p].real_path);
+        free(patterns[p].plain_name);
     }
     arrfree(patterns);
     return matches;

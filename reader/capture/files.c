@@ -61,10 +61,21 @@ static void try_mapping(struct file *file, int pid, const struct wire_module *mo
     free(link);
 }
 
+/* The name alone will do only if nothing has been put there since the process started. */
+static void try_old_file(struct file *file, const struct peer *peer)
+{
+    uint64_t age_ns = time_now_ns(CLOCK_MONOTONIC) - peer->hello.time_ns;
+    struct stat status;
+    if (stat(file->loaded_as, &status) == 0 &&
+        time_ns(status.st_ctim) + age_ns < time_now_ns(CLOCK_REALTIME_COARSE))
+        try_path(file, peer->pid, file->loaded_as);
+}
+
 /* A build id proves that a file is the one. Without it, the kernel is asked first whether the
  * name still leads to what was mapped. */
-static void search(struct file *file, int pid, const struct wire_module *module)
+static void search(struct file *file, const struct peer *peer, const struct wire_module *module)
 {
+    int pid = peer->pid;
     struct procfs_mapping mapping;
     if (is_vdso(module)) {
         adopt(file, binary_open_vdso());
@@ -73,12 +84,11 @@ static void search(struct file *file, int pid, const struct wire_module *module)
     } else if (procfs_mapping(pid, module->start, &mapping)) {
         if (mapping.is_deleted || !try_path(file, pid, mapping.path))
             try_mapping(file, pid, module, &mapping);
-        if (!file->binary && !*file->build_id && strcmp(mapping.path, file->loaded_as) != 0)
-            try_path(file, pid, file->loaded_as); /* unloaded since, and its place taken */
         free(mapping.path);
-    } else if (!*file->build_id) {
-        try_path(file, pid, file->loaded_as);
     }
+    /* It may have been unloaded since. */
+    if (!file->binary && !*file->build_id)
+        try_old_file(file, peer);
 }
 
 static bool is_unchanged(const struct binary *binary)
@@ -125,7 +135,7 @@ struct file *files_find(struct files *files, const struct peer *peer,
             return files->all[i];
         }
     }
-    search(file, peer->pid, module);
+    search(file, peer, module);
     arrput(files->all, file);
     return file;
 }

@@ -54,6 +54,14 @@ void listing_cost_cell(struct table *table, int64_t value)
         table_blank(table);
 }
 
+void listing_share_cell(const struct listing *listing, struct table *table, int64_t value)
+{
+    if (value)
+        table_share(table, value, listing->total);
+    else
+        table_blank(table);
+}
+
 void listing_add_context(const struct listing *listing, bool *shown, size_t count)
 {
     size_t context = listing->context;

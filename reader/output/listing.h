@@ -16,7 +16,8 @@ struct listing {
     const struct subject *subject;
     const char *const *source_dirs, *const *debug_dirs; /* NULL-ended, or NULL */
     int32_t context;
-    bool is_text; /* for people: gaps and headings get rows of their own */
+    bool is_text;  /* for people: gaps and headings get rows of their own */
+    int64_t total; /* the subject's; set by listing_add_source, which goes first */
     struct listing_file *files;
 };
 
@@ -45,6 +46,9 @@ void listing_code_cell(const struct listing *listing, struct table *table, const
 
 /* Fills the next cell with a cost, or leaves it blank for none. */
 void listing_cost_cell(struct table *table, int64_t value);
+
+/* The same for its share of the subject's total. */
+void listing_share_cell(const struct listing *listing, struct table *table, int64_t value);
 
 /* `shown` marks the rows that have a cost; adds their context. */
 void listing_add_context(const struct listing *listing, bool *shown, size_t count);

@@ -7,6 +7,7 @@
 #include "symbols/disassembly.h"
 
 static const struct column columns[] = {
+    {"share", "share", COLUMN_SHARE, COLUMN_HEAT},
     {"self", "self", COLUMN_VALUE, 0},
     {"total", "total", COLUMN_VALUE, 0},
     {"module", NULL, COLUMN_TEXT, 0},
@@ -16,7 +17,7 @@ static const struct column columns[] = {
     {"line", NULL, COLUMN_COUNT, 0},
     {"inlined", "inlined", COLUMN_TEXT, COLUMN_DIM | COLUMN_OPTIONAL},
 };
-#define CODE_COLUMN 4
+#define CODE_COLUMN 5
 
 struct row {
     const struct instruction *instruction;
@@ -96,6 +97,7 @@ static void add_instruction(const struct printer *printer, const struct row *row
 {
     struct table *table = printer->table;
     const struct instruction *instruction = row->instruction;
+    listing_share_cell(printer->listing, table, row->cost.total);
     listing_cost_cell(table, row->cost.self);
     listing_cost_cell(table, row->cost.total);
     table_text(table, printer->module);

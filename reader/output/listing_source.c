@@ -1,10 +1,12 @@
 #include "output/listing.h"
 
+#include <inttypes.h>
+
 #include "base/containers.h"
-#include "base/quantity.h"
 
 /* The columns of other metrics are in the order of enum metric_id. */
 static const struct column columns[] = {
+    {"share", "share", COLUMN_SHARE, COLUMN_HEAT},
     {"self", "self", COLUMN_VALUE, 0},
     {"total", "total", COLUMN_VALUE, 0},
     {"interpreter", "interp", COLUMN_VALUE, COLUMN_OPTIONAL},
@@ -18,18 +20,21 @@ static const struct column columns[] = {
     {"peak", "at peak", COLUMN_BYTES, COLUMN_OPTIONAL},
     {"leaked", "leaked", COLUMN_BYTES, COLUMN_OPTIONAL},
     {"file", NULL, COLUMN_TEXT, 0},
-    {"line", "line", COLUMN_COUNT, COLUMN_DIM},
+    {"line", NULL, COLUMN_COUNT, 0},
+    {NULL, "line", COLUMN_TEXT, COLUMN_DIM},
     {"source", "source", COLUMN_TEXT, 0},
-    {"callee", "hottest callee", COLUMN_TEXT, COLUMN_DIM},
+    {NULL, "hottest callee", COLUMN_TEXT, COLUMN_BELOW | COLUMN_DIM},
+    {"callee", NULL, COLUMN_TEXT, 0},
     {"in_callee", NULL, COLUMN_VALUE, 0},
 };
-#define SOURCE_COLUMN (2 + DOMAIN_COUNT + METRIC_COUNT + 2)
-_Static_assert(ARRAY_SIZE(columns) == SOURCE_COLUMN + 3, "each domain and metric has a column");
+#define SOURCE_COLUMN (3 + DOMAIN_COUNT + METRIC_COUNT + 3)
+_Static_assert(ARRAY_SIZE(columns) == SOURCE_COLUMN + 4, "each domain and metric has a column");
 
 static void add_costs(const struct listing *listing, struct table *table,
                       const struct annotated_line *line)
 {
     const struct analysis *first = listing->analyses[0];
+    listing_share_cell(listing, table, line->totals[0]);
     listing_cost_cell(table, line->self);
     listing_cost_cell(table, line->totals[0]);
     /* The split says nothing of native code that stays out of the kernel, or of waits. */
@@ -45,6 +50,32 @@ static void add_costs(const struct listing *listing, struct table *table,
         listing_cost_cell(table, others[metric]);
 }
 
+static size_t indent_of(const char *code)
+{
+    return strspn(code, " \t");
+}
+
+/* In text it takes a row, so only the lines that matter get one. */
+static void add_callee(const struct listing *listing, struct table *table,
+                       const struct annotated_line *line, const char *code)
+{
+    const struct display_function *callee = &listing->analyses[0]->display->functions[line->callee];
+    if (line->callee && line->callee_value * 100 >= listing->total) {
+        char *text = xasprintf("%.*s  > %.0f%% in %s", (int)indent_of(code), code,
+                               100.0 * (double)line->callee_value / (double)line->totals[0],
+                               callee->unnamed ? callee->module : callee->name);
+        listing_code_cell(listing, table, text);
+        free(text);
+    } else {
+        table_blank(table);
+    }
+    if (line->callee)
+        table_text(table, callee->name);
+    else
+        table_blank(table);
+    listing_cost_cell(table, line->callee_value);
+}
+
 /* `code` is NULL if the line's text is unknown. */
 static void add_row(const struct listing *listing, struct table *table,
                     const struct annotated_line *line, const char *code)
@@ -52,20 +83,12 @@ static void add_row(const struct listing *listing, struct table *table,
     add_costs(listing, table, line);
     table_text(table, line->file);
     listing_cost_cell(table, (int64_t)line->line);
+    table_format(table, "%4.0" PRIu64, line->line);
     if (code || (!line->line && listing->is_text))
         listing_code_cell(listing, table, code ? code : "(no line)");
     else
         table_blank(table);
-    if (line->callee)
-        table_text(table, listing->analyses[0]->display->functions[line->callee].name);
-    else
-        table_blank(table);
-    listing_cost_cell(table, line->callee_value);
-}
-
-static size_t indent_of(const char *code)
-{
-    return strspn(code, " \t");
+    add_callee(listing, table, line, code ? code : "");
 }
 
 /* Debug data gives no last line, so the layout must: a body is indented, and may have braces. */
@@ -151,16 +174,14 @@ static void say_whole(const struct listing *listing, struct sheet *sheet, struct
 {
     const struct subject *subject = listing->subject;
     const struct display_function *function = &subject->function;
-    struct quantity (*quantity)(int64_t) =
-        sheet->metric->unit == UNIT_NS ? quantity_time : quantity_bytes;
     char *title = subject->file     ? xstrdup(subject->file)
                   : *function->file ? xasprintf("%s (%s:%u)", function->name, function->file,
                                                 function->first_line)
                                     : xasprintf("%s (%s)", function->name, function->module);
     sheet_say(sheet, "%s: %s of %s in total, %.1f%% of all; %s self.", title,
-              quantity(whole.total).text, sheet->metric->title,
+              sheet_value(sheet, whole.total).text, sheet->metric->title,
               sheet->total ? 100.0 * (double)whole.total / (double)sheet->total : 0.0,
-              quantity(whole.self).text);
+              sheet_value(sheet, whole.self).text);
     free(title);
 }
 
@@ -169,6 +190,7 @@ bool listing_add_source(struct listing *listing, struct sheet *sheet, struct err
     struct annotation annotation = annotation_new(listing->analyses, listing->subject);
     const struct annotated_line *lines = annotation.lines;
     size_t count = arrlenu(lines);
+    listing->total = annotation.whole.total;
     say_whole(listing, sheet, annotation.whole);
     struct table *table = NULL;
     bool is_whole = true;

@@ -61,8 +61,11 @@ int64_t binary_mtime_ns(const struct stat *status)
 static bool read_identity(struct binary *binary, Elf *elf)
 {
     size_t count = 0;
+    const Elf64_Ehdr *file = elf64_getehdr(elf);
+    if (!file || file->e_phoff % sizeof(uint64_t) || elf_getphdrnum(elf, &count) != 0)
+        return false;
     const Elf64_Phdr *headers = elf64_getphdr(elf);
-    if (!elf64_getehdr(elf) || elf_getphdrnum(elf, &count) != 0 || (count && !headers))
+    if (count && !headers)
         return false;
     binary->headers_hash =
         wire_hash((const uint64_t *)headers, count * sizeof *headers / sizeof(uint64_t));

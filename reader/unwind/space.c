@@ -124,10 +124,10 @@ static uint32_t claim_slot(struct unwind_space *space, uint64_t page)
 /* Returns false if the table is full. */
 static bool publish_page(struct unwind_space *space, struct rule_table *table, uint64_t page)
 {
-    const struct rule none = {.kind = RULE_NONE};
+    const struct unwind_module *module = unwind_space_find(space, page << RULES_PAGE_BITS);
+    const struct rule none = {.kind = module ? RULE_NONE : RULE_NO_MODULE};
     const struct rule *rows = &none;
     uint32_t count = 1;
-    const struct unwind_module *module = unwind_space_find(space, page << RULES_PAGE_BITS);
     if (module && module->tables) {
         uint64_t address = (page << RULES_PAGE_BITS) - module->bias;
         rows = unwind_tables_rows(module->tables, address >> RULES_PAGE_BITS);

@@ -357,7 +357,7 @@ static void survives_a_scribbled_table(void **unused)
     for (int round = 0; round < 1000; round++) {
         for (size_t i = 0; i < 1000; i++)
             world.table->rows[i] = (struct rule){rand_r(&seed) % 512 * 8, (int8_t)rand_r(&seed),
-                                                 rand_r(&seed) % 10, rand_r(&seed) % 4096};
+                                                 rand_r(&seed) % 11, rand_r(&seed) % 4096};
         for (size_t i = 0; round == 500 && i < RULES_SLOTS; i++)
             world.table->directory[i] |= world.table->directory[i] ? rand_r(&seed) >> 2 : 0;
         struct wire_registers registers;
@@ -383,7 +383,7 @@ static void starts_again_when_the_table_is_full(void **unused)
     (void)unused;
     size_t missed = 0;
     for (uint64_t page = 1; page < 3 * RULES_SLOTS; page++)
-        missed += meet(page << RULES_PAGE_BITS) != RULE_NONE;
+        missed += meet(page << RULES_PAGE_BITS) != RULE_NO_MODULE;
     assert_in_range(missed, 1, 10);
     sample_here();
     assert_int_equal(sample.walk.end, WIRE_WALK_ROOT);
@@ -396,7 +396,7 @@ static void a_library_may_be_loaded_where_there_were_no_tables(void **unused)
     dladdr(plain, &program);
     uint64_t bias = UINT64_C(1) << 32;
     uint64_t pc = bias + (uint64_t)plain - (uint64_t)program.dli_fbase;
-    assert_int_equal(meet(pc), RULE_NONE);
+    assert_int_equal(meet(pc), RULE_NO_MODULE);
     unwind_space_add(world.space, pc, pc + 1, bias, world.tables[0]);
     unwind_publish(world.space, world.table);
     assert_int_equal(rules_find(world.table, world.generation, pc).kind, RULE_SP);
