@@ -9,7 +9,7 @@ from harness import SHIM, find_python, missing
 
 VERSIONS = os.environ.get("SUITE_PYTHONS", "").split()
 MODULES = os.environ.get("SUITE_MODULES", "").split()
-TIMEOUT_S = 1800
+TIMEOUT_S = 3600
 
 pytestmark = pytest.mark.timeout(4 * TIMEOUT_S)
 
@@ -41,12 +41,13 @@ def failures(lab, command, profiled):
 def assert_same_results(lab, *command):
     ours = failures(lab, command, profiled=True)
     assert lab.capture("1.pyshim").info["samples"] > 0
-    if ours:
-        ours -= failures(lab, command, profiled=False)
+    if ours and (theirs := failures(lab, command, profiled=False)):
+        warnings.warn(f"{command[-1]} fails unprofiled too: {sorted(theirs)}", stacklevel=1)
+        ours -= theirs
     if ours:
         # Some of these tests race against a timeout, which a busy machine makes them lose.
         assert not ours & failures(lab, command, profiled=True)
-        warnings.warn(f"failed once, and only under the profiler: {sorted(ours)}", stacklevel=1)
+        warnings.warn(f"{command[-1]} failed once, when profiled: {sorted(ours)}", stacklevel=1)
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,9 @@ double thread_ms(void)
 
 void spin(double ms)
 {
-    FOR_MS(ms)
-    for (volatile int i = 0; i < 20000; i++)
-        continue;
+    FOR_MS (ms)
+        for (volatile int i = 0; i < 20000; i++)
+            continue;
 }
 
 __attribute__((noinline)) void burn(double ms)

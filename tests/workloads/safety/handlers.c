@@ -209,8 +209,7 @@ long hazard_faults(double ms)
 {
     long failures = 0;
     page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    FOR_MS(ms)
-    {
+    FOR_MS (ms) {
         handle(SIGSEGV, open_page, 0);
         ((volatile char *)page)[7] = 1;
         failures += mprotect(page, 4096, PROT_NONE) != 0;

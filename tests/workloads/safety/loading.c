@@ -14,8 +14,8 @@ typedef long plugin_call(void (*)(double), double);
 long hazard_exceptions(double ms)
 {
     long failures = 0;
-    FOR_MS(ms)
-    failures += plugin_throw() != 10;
+    FOR_MS (ms)
+        failures += plugin_throw() != 10;
     return failures;
 }
 
@@ -52,8 +52,7 @@ static int visit(struct dl_phdr_info *module, size_t size, void *unused)
 long hazard_loader(double ms)
 {
     long failures = 0;
-    FOR_MS(ms)
-    {
+    FOR_MS (ms) {
         void *plugin = dlopen("plugin.so", RTLD_NOW);
         failures += ((plugin_call *)dlsym(plugin, "plugin_call"))(spin, 0.1) == 1000;
         failures += dl_iterate_phdr(visit, NULL) + !dlsym(RTLD_DEFAULT, "printf");
@@ -65,8 +64,7 @@ long hazard_loader(double ms)
 long hazard_malloc(double ms)
 {
     long failures = 0;
-    FOR_MS(ms)
-    {
+    FOR_MS (ms) {
         for (size_t size = 1024; size < 1 << 22; size += size / 8) {
             void *volatile block = malloc(size);
             failures += !block;

@@ -96,8 +96,8 @@ CASE(temporary_masks_let_sigurg_in)
         SHOW(is_blocked(SIGURG));
     }
     long interruptions = 0;
-    FOR_MS(200)
-    interruptions += ppoll(NULL, 0, &no_time, &none) != 0;
+    FOR_MS (200)
+        interruptions += ppoll(NULL, 0, &no_time, &none) != 0;
     SHOW(interruptions);
 }
 
@@ -205,8 +205,7 @@ long hazard_masks(double ms)
     long failures = 0;
     sigset_t set = everything();
     sigdelset(&set, SIGCHLD);
-    FOR_MS(ms)
-    {
+    FOR_MS (ms) {
         mask(SIG_BLOCK, set);
         spin(0.02);
         failures += !is_blocked(SIGURG) + is_pending(SIGURG);
@@ -234,8 +233,7 @@ long hazard_sleeps(double ms)
     sem_t never;
     sem_init(&never, 0, 0);
     long failures = 0;
-    FOR_MS(ms)
-    {
+    FOR_MS (ms) {
         spin(0.05);
         failures += poll(NULL, 0, 0) != 0;
         failures += ppoll(NULL, 0, &brief, &none) != 0;

@@ -77,8 +77,7 @@ static void *echo(void *argument)
 long hazard_threads(double ms)
 {
     long failures = 0;
-    FOR_MS(ms)
-    {
+    FOR_MS (ms) {
         failures += join(start(echo, (void *)7)) != 7;
         spin(0.02);
     }
@@ -121,8 +120,7 @@ CASE(cancels_busy_threads)
 long hazard_forks(double ms)
 {
     long failures = 0;
-    FOR_MS(ms)
-    {
+    FOR_MS (ms) {
         pid_t child = fork();
         if (!child)
             _exit(3);
