@@ -73,6 +73,18 @@ struct costs analysis_weigh(const struct analysis *analysis,
     return sum_up(analysis, weigh_nodes(analysis, weigh));
 }
 
+struct cost *analysis_sum_sets(const struct analysis *analysis, const uint32_t *sets, size_t count)
+{
+    struct cost *costs = xcalloc(count, sizeof *costs);
+    uint32_t *depths = xcalloc(count, sizeof *depths);
+    for (struct walk walk = {0}; analysis_walk(analysis, &walk);) {
+        uint32_t set = sets[display_line_at(analysis->display, walk.node)->function];
+        count_call(&costs[set], &depths[set], &analysis->costs.nodes[walk.node], walk.leaving);
+    }
+    free(depths);
+    return costs;
+}
+
 void costs_free(struct costs *costs)
 {
     free(costs->nodes);

@@ -11,6 +11,7 @@ struct query {
     struct filter filter;
     struct display_options display;
     const char *group_by; /* "thread", "process", "host", "rank" or a label's key; or NULL */
+    const char *const *source_dirs, *const *debug_dirs; /* to search too; NULL-ended, or NULL */
 };
 
 /* `total` counts a sample once, however often its stack holds the function or line. */
@@ -47,6 +48,9 @@ void analysis_free(struct analysis *analysis);
 struct costs analysis_weigh(const struct analysis *analysis,
                             int64_t (*weigh)(const struct analysis *, const struct sample *));
 void costs_free(struct costs *costs);
+
+/* The costs of `count` sets of functions; `sets` gives each display function's. To be freed. */
+struct cost *analysis_sum_sets(const struct analysis *analysis, const uint32_t *sets, size_t count);
 
 /* Visits the nodes that have a total, depth first and without recursion. Start from {0}; each
  * call that returns true has entered or left `node`. */

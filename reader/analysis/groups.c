@@ -4,13 +4,28 @@
 
 #include "base/index.h"
 
-static bool is_label(const char *key)
+/* What decides an event's group. */
+enum basis {
+    BY_THREAD,
+    BY_PROCESS,
+    BY_PLACE, /* processes share a group if it has the same name */
+    BY_LABEL, /* and so do sets of labels */
+};
+
+static enum basis find_basis(const char *key)
 {
-    static const char *const others[] = {"thread", "process", "host", "rank"};
-    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-        if (strcmp(key, others[i]) == 0)
-            return false;
-    return true;
+    if (strcmp(key, "thread") == 0)
+        return BY_THREAD;
+    if (strcmp(key, "process") == 0)
+        return BY_PROCESS;
+    return strcmp(key, "host") == 0 || strcmp(key, "rank") == 0 ? BY_PLACE : BY_LABEL;
+}
+
+static uint32_t identify(const struct profile *profile, const struct event *event, enum basis basis)
+{
+    if (basis == BY_LABEL)
+        return event->labels;
+    return basis == BY_THREAD ? event->thread : profile->threads[event->thread].process;
 }
 
 static char *group_name(const struct profile *profile, const struct event *event, const char *key)
@@ -38,19 +53,21 @@ static int compare_groups(const void *left, const void *right)
 struct group *groups_new(const struct profile *profile, const struct sample *samples,
                          const char *key)
 {
-    bool by_label = is_label(key);
+    enum basis basis = find_basis(key);
     uint32_t *known =
-        xcalloc(by_label ? arrlenu(profile->labels) : arrlenu(profile->threads), sizeof *known);
+        xcalloc(arrlenu(profile->labels) + arrlenu(profile->threads) + arrlenu(profile->processes),
+                sizeof *known);
     struct group *groups = NULL;
     struct index index = {0};
     char **names = NULL; /* as `known`, it counts groups from 1 */
     arrput(names, NULL);
     for (size_t i = 0; i < arrlenu(samples); i++) {
         const struct event *event = &profile->events[samples[i].event];
-        uint32_t *number = &known[by_label ? event->labels : event->thread];
+        uint32_t *number = &known[identify(profile, event, basis)];
         if (!*number) {
             char *name = group_name(profile, event, key);
-            *number = index_find_string(&index, names, name, arrlenu(names));
+            *number = basis < BY_PLACE ? arrlenu(names)
+                                       : index_find_string(&index, names, name, arrlenu(names));
             if (*number == arrlenu(names)) {
                 arrput(names, name);
                 arrput(groups, ((struct group){.name = name, .thread = event->thread}));

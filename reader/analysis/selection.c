@@ -46,19 +46,14 @@ static struct sample *select_events(const struct profile *profile, const struct 
     return samples;
 }
 
-struct step_in_total {
-    int64_t time_ns, bytes;
-};
-
 static int compare_times(const void *left, const void *right)
 {
     const struct step_in_total *a = left, *b = right;
     return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-/* Every change in what is held, in order. A process gives up all it holds just after its end. */
-static struct step_in_total *held_over_time(const struct profile *profile,
-                                            const struct filter *filter)
+struct step_in_total *selection_steps(const struct profile *profile, const struct filter *filter,
+                                      enum event_kind kind)
 {
     size_t count = arrlenu(profile->processes);
     struct step_in_total *steps = NULL, *ends = xcalloc(count, sizeof *ends);
@@ -70,11 +65,13 @@ static struct step_in_total *held_over_time(const struct profile *profile,
     for (size_t i = 0; i < arrlenu(profile->events); i++) {
         const struct event *event = &profile->events[i];
         process_id process = profile->threads[event->thread].process;
-        if (event->kind != EVENT_HELD || !passes[process] ||
+        if (event->kind != kind || !passes[process] ||
             (ends[process].time_ns && event->time_ns > ends[process].time_ns))
             continue;
-        arrput(steps, ((struct step_in_total){event->time_ns, event->value}));
-        ends[process].bytes = add_bounded(ends[process].bytes, event->value);
+        int64_t change =
+            add_bounded(event->value, kind == EVENT_RESIDENT ? -ends[process].bytes : 0);
+        arrput(steps, ((struct step_in_total){event->time_ns, change}));
+        ends[process].bytes = add_bounded(ends[process].bytes, change);
     }
     for (size_t i = 0; i < count; i++)
         if (ends[i].bytes && ends[i].time_ns > 0 && ends[i].time_ns < INT64_MAX)
@@ -88,7 +85,7 @@ static struct step_in_total *held_over_time(const struct profile *profile,
 
 int64_t selection_peak_ns(const struct profile *profile, const struct filter *filter)
 {
-    struct step_in_total *steps = held_over_time(profile, filter);
+    struct step_in_total *steps = selection_steps(profile, filter, EVENT_HELD);
     int64_t held = 0, peak = 0, peak_ns = 0;
     for (size_t i = 0; i < arrlenu(steps); i++) {
         int64_t time_ns = steps[i].time_ns > filter->since_ns ? steps[i].time_ns : filter->since_ns;

@@ -17,6 +17,16 @@ struct sample {
 struct sample *selection_new(const struct profile *profile, const struct metric *metric,
                              const struct filter *filter);
 
+struct step_in_total {
+    int64_t time_ns, bytes;
+};
+
+/* Each change in the total of EVENT_HELD, EVENT_UNTOUCHED or EVENT_RESIDENT over the processes that
+ * pass the filter, as an stb_ds array in order of time. A process gives up all it has just after
+ * its end. */
+struct step_in_total *selection_steps(const struct profile *profile, const struct filter *filter,
+                                      enum event_kind kind);
+
 /* When the processes that pass the filter held the most memory; 0 if they never held any. */
 int64_t selection_peak_ns(const struct profile *profile, const struct filter *filter);
 

@@ -167,6 +167,38 @@ static bool is_needed(const struct input *input, struct store_span span)
     return span.end_ns >= filter->since_ns || input->query.metric->sum != SUM_EVENTS;
 }
 
+/* A merged capture beside its parts, or a copy, would count every sample twice. */
+static bool repeats_events(struct input *input, size_t first_new)
+{
+    const struct event *events = input->profile->events;
+    size_t known = arrlenu(input->first_events), added = arrlenu(input->profile->threads) - known;
+    if (added)
+        memset(arraddnptr(input->first_events, added), 0, added * sizeof *events);
+    for (size_t i = first_new; i < arrlenu(events); i++) {
+        const struct event *first = &input->first_events[events[i].thread];
+        if (first->time_ns && first->time_ns == events[i].time_ns &&
+            first->kind == events[i].kind && first->value == events[i].value)
+            return true;
+    }
+    for (size_t i = first_new; i < arrlenu(events); i++)
+        if (!input->first_events[events[i].thread].time_ns && events[i].kind <= EVENT_KERNEL)
+            input->first_events[events[i].thread] = events[i];
+    return false;
+}
+
+bool input_add_file(struct input *input, const char *path, struct error *error)
+{
+    size_t first_new = arrlenu(input->profile->events);
+    if (!store_load(input->profile, path, error))
+        return was_dropped(input, path);
+    if (arrlen(input->files) > 1 && repeats_events(input, first_new))
+        return error_set(error,
+                         "%s repeats samples of another capture given; name a merged capture or "
+                         "its parts, not both",
+                         path);
+    return true;
+}
+
 static bool load_files(struct input *input, struct error *error)
 {
     size_t count = arrlenu(input->files);
@@ -176,11 +208,17 @@ static bool load_files(struct input *input, struct error *error)
         if (count > 1)
             progress_show("reading captures", i, count);
         if (is_needed(input, spans[i]))
-            loaded = store_load(input->profile, input->files[i], error) ||
-                     was_dropped(input, input->files[i]);
+            loaded = input_add_file(input, input->files[i], error);
     }
     free(spans);
     return loaded;
+}
+
+static const char *const *end_list(const char ***list)
+{
+    if (*list)
+        arrput(*list, NULL);
+    return *list;
 }
 
 bool input_load(struct input *input, struct error *error)
@@ -190,8 +228,8 @@ bool input_load(struct input *input, struct error *error)
     progress_enable();
     input->profile = profile_new();
     bool loaded = (input->files || input_find(input, error)) && load_files(input, error);
-    if (input->debug_dirs)
-        arrput(input->debug_dirs, NULL);
+    input->query.source_dirs = end_list(&input->source_dirs);
+    input->query.debug_dirs = end_list(&input->debug_dirs);
     if (loaded && (!input->profile->complete || input->debug_dirs)) {
         progress_show("reading symbols", 0, 0);
         native_name_missing(input->profile, input->debug_dirs);
@@ -253,7 +291,9 @@ void input_free(struct input *input)
     free_patterns(filter->excludes);
     arrfree(input->query.display.own);
     arrfree(input->paths);
+    arrfree(input->source_dirs);
     arrfree(input->debug_dirs);
+    arrfree(input->first_events);
     free_paths(input->files);
     profile_free(input->profile);
 }

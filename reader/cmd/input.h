@@ -10,12 +10,13 @@
 
 /* Start from {0}. */
 struct input {
-    const char **paths;      /* stb_ds array of files and folders; empty for the newest here */
-    const char **debug_dirs; /* stb_ds array; input_load ends it with NULL if it has any */
+    const char **paths; /* stb_ds array of files and folders; empty for the newest here */
+    const char **source_dirs, **debug_dirs; /* stb_ds arrays; input_load ends each with NULL */
     const char *since, *until;
     struct query query; /* `metric` is NULL until chosen; input_load then makes it `cpu` */
     char **files;       /* stb_ds array: the captures that input_load found */
     struct profile *profile;
+    struct event *first_events; /* by thread, to know a repeated capture by */
 };
 
 /* argp children whose input is a `struct input`. They take the arguments that their parent leaves
@@ -24,6 +25,9 @@ extern const struct argp input_argp, input_captures_argp;
 
 /* Sets `files` alone. */
 bool input_find(struct input *input, struct error *error);
+
+/* Adds one of `files` to `profile`. */
+bool input_add_file(struct input *input, const char *path, struct error *error);
 
 /* Sets `files` and `profile`, and completes `query`. Fails if the metric was not recorded. */
 bool input_load(struct input *input, struct error *error);

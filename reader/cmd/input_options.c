@@ -15,12 +15,13 @@ enum {
     OPTION_ALL_FRAMES,
     OPTION_FULL_NAMES,
     OPTION_OWN,
+    OPTION_SOURCE_DIR,
     OPTION_DEBUG_DIR,
 };
 
 static const struct argp_option capture_options[] = {
     {"debug-search-dir", OPTION_DEBUG_DIR, "FOLDER", 0,
-     "Look here for the symbols of frames that the capture left unnamed", 30},
+     "Look here too for binaries and their debug data", 30},
     {0},
 };
 
@@ -61,6 +62,7 @@ static const struct argp_option query_options[] = {
     {"full-names", OPTION_FULL_NAMES, NULL, 0, "Keep templates and arguments in native names", 0},
     {"own", OPTION_OWN, "TEXT", 0,
      "Count Python files whose path has this text as your code, though they are installed", 0},
+    {"source-search-dir", OPTION_SOURCE_DIR, "FOLDER", 0, "Look here too for source files", 30},
     {0},
 };
 
@@ -129,6 +131,9 @@ static error_t parse_query(int key, char *argument, struct argp_state *state)
         break;
     case OPTION_FULL_NAMES:
         query->display.full_names = true;
+        break;
+    case OPTION_SOURCE_DIR:
+        arrput(input->source_dirs, argument);
         break;
     case OPTION_OWN:
         arrput(query->display.own, argument);
