@@ -28,10 +28,11 @@ enum domain {
 };
 
 struct display_function {
-    const char *name;       /* "module+0xOFFSET" if no symbol covers it */
-    const char *file;       /* "" if unknown */
-    const char *short_file; /* its end: relative to the run's folder, or to the library's */
-    const char *module;     /* a native module's file name; a Python file's top package */
+    const char *name;         /* "module+0xOFFSET" if no symbol covers it */
+    const char *file;         /* "" if unknown */
+    const char *short_file;   /* its end: relative to the run's folder, or to the library's */
+    const char *module;       /* a native module's file name; a Python file's top package */
+    const char *short_module; /* without a library's version and tags */
     uint32_t first_line;
     enum function_kind kind;
     function_id source_function; /* one of the profile's that it stands for; 0 if there is none */

@@ -64,6 +64,9 @@ static uint32_t add_function(struct display_frames *frames, struct display_funct
     uint32_t id = INDEX_INTERN(&frames->function_index, frames->function_keys, key, sizeof key);
     if (id == arrlenu(frames->display->functions)) {
         function.short_file = names_short_path(function.file, frames->folder);
+        function.short_module = function.kind == FUNCTION_NATIVE
+                                    ? keep(frames, names_short_module(function.module))
+                                    : function.module;
         arrput(frames->display->functions, function);
     }
     return id;
@@ -242,8 +245,12 @@ struct display_frames *display_frames_new(struct display *display)
     arrput(frames->function_keys, (struct function_key){0});
     arrput(frames->line_keys, (struct line_key){0});
     arrput(frames->steps, (struct step){0});
-    struct display_function no_function = {
-        .name = "", .file = "", .short_file = "", .module = "", .kind = FUNCTION_MARKER};
+    struct display_function no_function = {.name = "",
+                                           .file = "",
+                                           .short_file = "",
+                                           .module = "",
+                                           .short_module = "",
+                                           .kind = FUNCTION_MARKER};
     struct display_line no_line = {.file = "", .short_file = "", .text = ""};
     arrput(display->functions, no_function);
     arrput(display->lines, no_line);

@@ -9,7 +9,7 @@ static bool is_own(const struct display *display, const struct display_line *lin
            !(strstr(line->file, "/bin/") && strstr(line->text, "sys.exit("));
 }
 
-static uint32_t *charge_nodes(const struct display *display, enum charge charge)
+uint32_t *lines_charge(const struct display *display, enum charge charge)
 {
     uint8_t *claims = xcalloc(arrlenu(display->lines), sizeof *claims);
     for (size_t i = 1; i < arrlenu(display->lines); i++)
@@ -173,7 +173,7 @@ struct line_costs line_costs_new(const struct analysis *analysis, enum charge ch
 {
     size_t count = arrlenu(analysis->display->lines);
     struct line_costs costs = {.lines = xcalloc(count, sizeof *costs.lines),
-                               .charged = charge_nodes(analysis->display, charge)};
+                               .charged = lines_charge(analysis->display, charge)};
     add_samples(analysis, &costs);
     find_callees(analysis, &costs);
     struct cost *sums = xcalloc(count, sizeof *sums);

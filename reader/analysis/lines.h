@@ -25,6 +25,9 @@ struct line_costs {
     uint32_t *ranked;        /* stb_ds array: the lines with a cost, entry 0 too, highest first */
 };
 
+/* `charged` alone. To be freed. */
+uint32_t *lines_charge(const struct display *display, enum charge charge);
+
 /* A line's total, with all that it calls, is in analysis->costs.lines. */
 struct line_costs line_costs_new(const struct analysis *analysis, enum charge charge);
 void line_costs_free(struct line_costs *costs);

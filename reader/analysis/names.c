@@ -131,6 +131,22 @@ char *names_shorten(const char *name)
     return xstrdup(name);
 }
 
+/* Wheels add eight hex digits to the name of a library that they bundle. */
+static bool is_version_or_hash(const char *text)
+{
+    return isdigit((unsigned char)*text) || strspn(text, "0123456789abcdef") == 8;
+}
+
+char *names_short_module(const char *name)
+{
+    if (!strstr(name, ".so"))
+        return xstrdup(name);
+    size_t length = 0;
+    while (name[length] != '.' && (name[length] != '-' || !is_version_or_hash(name + length + 1)))
+        length++;
+    return xasprintf("%.*s.so", (int)length, name);
+}
+
 const char *names_in_library(const char *path)
 {
     static const char *const package_folders[] = {"/site-packages/", "/dist-packages/"};

@@ -8,6 +8,10 @@
  * A name that Cython made is given its Python form. To be freed. */
 char *names_shorten(const char *name);
 
+/* libfoo-1a2b3c4d.so.1 gives libfoo.so, and foo.cpython-313-x86_64-linux-gnu.so gives foo.so.
+ * To be freed. */
+char *names_short_module(const char *name);
+
 /* The part of a Python file's path below the standard library or a package folder, or NULL. */
 const char *names_in_library(const char *path);
 

@@ -221,6 +221,16 @@ static const char *const *end_list(const char ***list)
     return *list;
 }
 
+void input_name_missing(struct input *input)
+{
+    input->query.source_dirs = end_list(&input->source_dirs);
+    input->query.debug_dirs = end_list(&input->debug_dirs);
+    if (!input->profile->complete || input->debug_dirs) {
+        progress_show("reading symbols", 0, 0);
+        native_name_missing(input->profile, input->debug_dirs);
+    }
+}
+
 bool input_load(struct input *input, struct error *error)
 {
     if (!input->query.metric)
@@ -228,12 +238,8 @@ bool input_load(struct input *input, struct error *error)
     progress_enable();
     input->profile = profile_new();
     bool loaded = (input->files || input_find(input, error)) && load_files(input, error);
-    input->query.source_dirs = end_list(&input->source_dirs);
-    input->query.debug_dirs = end_list(&input->debug_dirs);
-    if (loaded && (!input->profile->complete || input->debug_dirs)) {
-        progress_show("reading symbols", 0, 0);
-        native_name_missing(input->profile, input->debug_dirs);
-    }
+    if (loaded)
+        input_name_missing(input);
     progress_clear();
     const struct metric *metric = input->query.metric;
     if (loaded && !metric_recorded(metric, input->profile))

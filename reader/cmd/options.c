@@ -17,27 +17,30 @@ static const struct argp_option sheet_options[] = {
     {0},
 };
 
-static enum sheet_format find_sheet_format(const char *name, struct argp_state *state)
+bool options_sheet_format(const char *name, enum sheet_format *format)
 {
     static const char *const names[] = {
         [SHEET_TEXT] = "text", [SHEET_JSON] = "json", [SHEET_CSV] = "csv"};
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return i;
-    argp_error(state, "choose the format text, json or csv, not '%s'; `pyshim export` has others",
-               name);
-    return SHEET_TEXT;
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        if (strcmp(name, names[i]) == 0) {
+            *format = i;
+            return true;
+        }
+    }
+    return false;
 }
 
 static error_t parse_sheet(int key, char *argument, struct argp_state *state)
 {
     enum sheet_format *format = state->input;
-    if (key == 'f')
-        *format = find_sheet_format(argument, state);
-    else if (key == OPTION_JSON || key == OPTION_CSV)
+    if (key == OPTION_JSON || key == OPTION_CSV)
         *format = key == OPTION_JSON ? SHEET_JSON : SHEET_CSV;
-    else
+    else if (key != 'f')
         return ARGP_ERR_UNKNOWN;
+    else if (!options_sheet_format(argument, format))
+        argp_error(state,
+                   "choose the format text, json or csv, not '%s'; `pyshim export` has others",
+                   argument);
     return 0;
 }
 

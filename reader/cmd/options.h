@@ -9,6 +9,9 @@
 /* An argp child for --format text|json|csv, --json and --csv. Its input is an enum sheet_format. */
 extern const struct argp options_sheet_argp;
 
+/* False if `name` is not text, json or csv. */
+bool options_sheet_format(const char *name, enum sheet_format *format);
+
 /* A count of rows or levels, where 0 means no limit and gives SIZE_MAX. */
 size_t options_limit(const char *text, struct argp_state *state);
 

@@ -40,6 +40,11 @@ void table_number(struct table *table, int64_t number)
     arrput(table->cells, ((struct cell){.present = true, .number = number}));
 }
 
+void table_nonzero(struct table *table, int64_t number)
+{
+    arrput(table->cells, ((struct cell){.present = number != 0, .number = number}));
+}
+
 void table_real(struct table *table, double real)
 {
     arrput(table->cells, ((struct cell){.present = true, .real = real}));

@@ -11,6 +11,7 @@ enum column_kind {
     COLUMN_TEXT, /* cut at its end if the terminal is narrow */
     COLUMN_PATH, /* cut at its start */
     COLUMN_COUNT,
+    COLUMN_ID,    /* a number shown without separators */
     COLUMN_TIME,  /* nanoseconds; its key gains "_ns" */
     COLUMN_BYTES, /* its key gains "_bytes" */
     COLUMN_VALUE, /* one of those two, by the sheet's metric */
@@ -80,6 +81,7 @@ void table_text(struct table *table, const char *text);
 __attribute__((format(printf, 2, 3))) void table_format(struct table *table, const char *format,
                                                         ...);
 void table_number(struct table *table, int64_t number);
+void table_nonzero(struct table *table, int64_t number); /* blank for 0 */
 void table_real(struct table *table, double real);
 void table_share(struct table *table, int64_t part, int64_t whole);
 void table_blank(struct table *table);

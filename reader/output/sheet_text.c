@@ -1,4 +1,6 @@
 /* Sheets as text that fits the terminal. */
+#include <inttypes.h>
+
 #include "base/containers.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -33,6 +35,8 @@ static char *number_text(enum column_kind kind, const struct cell *cell)
         return xasprintf("%.1f%%", cell->real * 100);
     case COLUMN_REAL:
         return xasprintf("%.2f", cell->real);
+    case COLUMN_ID:
+        return xasprintf("%" PRId64, cell->number);
     case COLUMN_FLAG:
         return xstrdup(cell->number ? "yes" : "no");
     default:

@@ -52,12 +52,20 @@ void view_source_cell(struct table *table, const struct display *display, uint32
     table_text(table, text + strspn(text, " \t\f"));
 }
 
-/* libfoo-1a2b3c.so.1 and foo.cpython-313-x86_64-linux-gnu.so are known by their first words. */
-static int module_stem_length(const struct display_function *function)
+void view_cost_cells(struct table *table, const struct cost *cost, int64_t whole)
 {
-    const char *module = function->module;
-    return (int)(function->kind == FUNCTION_NATIVE && strstr(module, ".so") ? strcspn(module, ".-")
-                                                                            : strlen(module));
+    table_number(table, cost->self);
+    table_share(table, cost->self, whole);
+    table_number(table, cost->total);
+    table_share(table, cost->total, whole);
+}
+
+void view_rank_cell(struct table *table, const struct process *process)
+{
+    if (process->rank < 0)
+        table_blank(table);
+    else
+        table_number(table, process->rank);
 }
 
 static char *describe_callee(const struct display_function *callee, const struct line_cost *cost)
@@ -69,11 +77,10 @@ static char *describe_callee(const struct display_function *callee, const struct
     if (!cost->callee)
         return xstrdup("");
     if (callee->unnamed)
-        return xasprintf("%.0f%% in unnamed code of %s", share * 100, callee->module);
+        return xasprintf("%.0f%% in unnamed code of %s", share * 100, callee->short_module);
     if (!*callee->module)
         return xasprintf("%.0f%% in %s", share * 100, callee->name);
-    return xasprintf("%.0f%% in %s (%.*s)", share * 100, callee->name, module_stem_length(callee),
-                     callee->module);
+    return xasprintf("%.0f%% in %s (%s)", share * 100, callee->name, callee->short_module);
 }
 
 void view_callee_cells(struct table *table, const struct display *display,

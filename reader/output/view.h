@@ -39,6 +39,26 @@ void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit);
     }
 void view_line_cells(struct table *table, const struct display *display, uint32_t line);
 
+/* Those, then the line's share of its row. */
+#define VIEW_HOTTEST_COLUMNS                                                                       \
+    {NULL, "hottest line", COLUMN_PATH, 0}, {"function", NULL, COLUMN_TEXT, 0},                    \
+        {"file", NULL, COLUMN_TEXT, 0}, {"line", NULL, COLUMN_COUNT, 0},                           \
+    {                                                                                              \
+        "line_share", "", COLUMN_SHARE, COLUMN_OPTIONAL | COLUMN_DIM                               \
+    }
+
+/* Four cells for a cost and its shares of `whole`. */
+#define VIEW_COST_COLUMNS                                                                          \
+    {"self", "self", COLUMN_VALUE, 0}, {"self_share", "share", COLUMN_SHARE, COLUMN_HEAT},         \
+        {"total", "total", COLUMN_VALUE, 0},                                                       \
+    {                                                                                              \
+        "total_share", NULL, COLUMN_SHARE, 0                                                       \
+    }
+void view_cost_cells(struct table *table, const struct cost *cost, int64_t whole);
+
+/* Blank for a process without a rank. */
+void view_rank_cell(struct table *table, const struct process *process);
+
 /* Adds a table of functions by cost. Returns how many rows it would have without the limit. */
 size_t view_add_functions(const struct analysis *analysis, const struct view_options *options,
                           struct sheet *sheet, const char *key, const char *title);

@@ -3,10 +3,12 @@
 #include "output/view.h"
 
 static const struct column columns[] = {
-    {"self", "self", COLUMN_VALUE, 0},        {"self_share", "share", COLUMN_SHARE, COLUMN_HEAT},
-    {"total", "total", COLUMN_VALUE, 0},      {"total_share", NULL, COLUMN_SHARE, 0},
-    {"function", "function", COLUMN_TEXT, 0}, {"module", "module", COLUMN_TEXT, COLUMN_DIM},
-    {"kind", NULL, COLUMN_TEXT, 0},           {"file", NULL, COLUMN_TEXT, 0},
+    VIEW_COST_COLUMNS,
+    {"function", "function", COLUMN_TEXT, 0},
+    {NULL, "module", COLUMN_TEXT, COLUMN_DIM},
+    {"module", NULL, COLUMN_TEXT, 0},
+    {"kind", NULL, COLUMN_TEXT, 0},
+    {"file", NULL, COLUMN_TEXT, 0},
     {"line", NULL, COLUMN_COUNT, 0},
 };
 
@@ -20,12 +22,9 @@ size_t view_add_functions(const struct analysis *analysis, const struct view_opt
     size_t count = arrlenu(ranked);
     for (size_t i = 0; i < count && i < options->limit; i++) {
         const struct display_function *function = &display->functions[ranked[i]];
-        const struct cost *cost = &costs[ranked[i]];
-        table_number(table, cost->self);
-        table_share(table, cost->self, analysis->total);
-        table_number(table, cost->total);
-        table_share(table, cost->total, analysis->total);
+        view_cost_cells(table, &costs[ranked[i]], analysis->total);
         table_text(table, function->name);
+        table_text(table, function->short_module);
         table_text(table, function->module);
         table_text(table, view_kind_name(function));
         table_text(table, function->file);
