@@ -59,6 +59,9 @@ ASAN = -fsanitize=address,undefined -static-libasan -static-libubsan
 TSAN = -fsanitize=thread -static-libtsan
 THREADED_UNITS = $(shell grep -l pthread_create tests/unit/test_*.c)
 
+# stb_ds's hash shifts bytes into the sign bit of an int, which gcc and clang both define.
+$(BUILD)/reader/reader/base/containers.o: READER_FLAGS += $(if $(SANITIZE),-fno-sanitize=shift-base)
+
 asan:
 	@+$(call sanitized,$(ASAN)) all unit
 	@+$(call sanitized,$(ASAN)) pytest T='-n auto -m reader tests'

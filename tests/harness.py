@@ -24,6 +24,7 @@ from harness_files import (
     WORKLOADS,
     build,
     cached,
+    make,
     missing,
     need,
     public,
@@ -33,8 +34,8 @@ from harness_pythons import MINORS, VERSIONS, find_python
 # fmt: off
 __all__ = [
     "BUILD", "INCLUDE", "IS_ROOT", "MINORS", "PYSHIM", "ROOT", "SHIM", "VERSIONS", "WORKLOADS",
-    "Capture", "Lab", "Stacks", "build", "cached", "find_python", "function_name", "missing",
-    "need", "public", "pythons", "wait_for",
+    "Capture", "Lab", "Stacks", "build", "cached", "find_python", "function_name", "make",
+    "missing", "need", "public", "pythons", "wait_for",
 ]
 # fmt: on
 

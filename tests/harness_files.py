@@ -102,3 +102,10 @@ def build(*sources, flags=(), output=None, compiler=None):
 
     key = (command, [path.read_bytes() for path in paths + sorted(headers)])
     return cached(key, compile_in) / output
+
+
+def make(*arguments, folder=ROOT, build=BUILD):
+    """Runs make as whoever runs the tests, who alone may be able to read the tree."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    command = ["make", "-sC", folder, f"BUILD={os.path.relpath(build, folder)}", "LDCONFIG=true"]
+    subprocess.check_call([*command, *arguments], env=env)

@@ -6,17 +6,10 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, PYSHIM, ROOT, find_python, missing, need
+from harness import BUILD, PYSHIM, ROOT, find_python, make, missing, need
 
 APP = "total = 0\nfor number in range(2_000_000):\n    total += number * number\n"
 HOT_LINE = "total += number * number"
-
-
-def make(*arguments, folder=ROOT, build=BUILD):
-    """As whoever runs the tests, who alone may be able to read the tree."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-    command = ["make", "-sC", folder, f"BUILD={os.path.relpath(build, folder)}", "LDCONFIG=true"]
-    subprocess.check_call([*command, *arguments], env=env)
 
 
 def files_in(folder):

@@ -1,11 +1,10 @@
 """The shim, built against glibc 2.17, in programs that run on that glibc."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PYSHIM, ROOT, build, find_python, missing, public
+from harness import BUILD, PYSHIM, ROOT, build, find_python, make, missing, public
 
 
 @pytest.fixture
@@ -18,8 +17,7 @@ def test_the_shim_builds_and_profiles_on_glibc_2_17(lab, sysroot):
     folders = [sysroot / "lib64", sysroot / "usr/lib64"]
     flags = [f"--sysroot={sysroot}", *(f"-{kind}{path}" for path in folders for kind in "BL")]
     old = BUILD / "glibc-2.17"
-    settings = [f"BUILD={old}", f"CC=gcc {' '.join(flags)}", "WERROR=-Werror"]
-    subprocess.check_call(["make", "-sC", ROOT, *settings, old / "libpyshim.so"])
+    make(f"CC=gcc {' '.join(flags)}", os.path.relpath(old / "libpyshim.so", ROOT), build=old)
 
     # conda-forge built this interpreter for an older glibc still.
     python = find_python("3.9.7")
