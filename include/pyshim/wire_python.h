@@ -52,6 +52,7 @@ struct wire_code {
     uint32_t lines_size;
     uint32_t lines_offset; /* the decoder's state where the part starts */
     uint32_t lines_line;
+    uint64_t eval_start, eval_end; /* with `minor`, they change if a host loads libpython again */
 };
 
 /* Followed by the name. */

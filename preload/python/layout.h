@@ -21,7 +21,8 @@ struct python_layout {
     int16_t state_status, state_active_bit, state_executor;
     int16_t cframe_frame, cframe_previous;
     int16_t frame_previous, frame_code, frame_instruction, frame_locals, frame_stack;
-    int16_t frame_owner, frame_entry_owner, frame_copy, reference_tag_mask;
+    int16_t frame_owner, frame_entry_owner, frame_is_entry, frame_generator, frame_return_offset,
+        frame_copy, reference_tag_mask;
     int16_t code_name, code_file, code_first_line, code_lines;
     int16_t code_bytecode, code_copies, code_executors, copies_entries;
 

@@ -10,6 +10,7 @@
 #define STATES_MAX (1 << 17)
 
 #define NESTED_INTERPRETERS_MAX 8
+#define OWNED_BY_THREAD 0
 
 /* False on a cycle, or at the limit. */
 static inline bool push(struct python_chain *chain, uintptr_t frame, uintptr_t anchor)
@@ -45,9 +46,9 @@ static bool follow_objects(struct python_chain *chain, const struct python_layou
         if (!push(chain, frame, is_suspended ? WIRE_ANCHOR_SUSPENDED : 0))
             return false;
     }
-    /* 3.9 makes such a generator the innermost frame without linking it to its callers. */
-    if (is_suspended && layout->minor == 9 &&
-        peek_int(python_chain_link(chain, chain->depth - 1)->frame, layout->frame_instruction) >= 0)
+    /* 3.9, and for a moment 3.10, does not link such a generator to its callers. */
+    if (is_suspended && layout->minor >= 9 &&
+        peek_word(python_chain_link(chain, chain->depth - 1)->frame, layout->frame_generator))
         chain->is_whole = false;
     return true;
 }
@@ -70,6 +71,15 @@ static bool follow_frames(struct python_chain *chain, const struct python_layout
     return true;
 }
 
+/* 3.12 publishes a function's frame before the link to its caller. A stale link may pass over a
+ * generator to the frame that resumed it, which alone has a return offset. */
+static bool skips_generator(const struct python_chain *chain, const struct python_layout *layout)
+{
+    return layout->frame_return_offset && chain->depth >= 2 && !chain->links[0].anchor &&
+           peek_byte(chain->links[0].frame, layout->frame_owner) == OWNED_BY_THREAD &&
+           peek_byte(chain->links[1].frame, layout->frame_return_offset);
+}
+
 /* In 3.11 and 3.12 each call of the loop has a cframe, which it publishes before filling it in.
  * Each run must therefore lead exactly to the next one, and the last to the root. */
 static bool follow_cframes(struct python_chain *chain, const struct python_layout *layout,
@@ -86,13 +96,17 @@ static bool follow_cframes(struct python_chain *chain, const struct python_layou
         uint32_t depth = chain->depth;
         if (!follow_frames(chain, layout, frame, stop))
             return false;
-        if (chain->depth > depth)
+        if (chain->depth > depth) {
+            uintptr_t outermost = python_chain_link(chain, chain->depth - 1)->frame;
+            if (layout->frame_is_entry && !peek_byte(outermost, layout->frame_is_entry))
+                return false;
             end_run(chain, cframe);
+        }
         cframe = outer;
         frame = stop;
     }
     /* A generator that passes a throw() on is linked in even where no loop runs. */
-    return follow_frames(chain, layout, frame, 0);
+    return follow_frames(chain, layout, frame, 0) && !skips_generator(chain, layout);
 }
 
 static bool follow_state(struct python_chain *chain, const struct python_layout *layout,

@@ -111,9 +111,19 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
     struct wire_code *record = ring_reserve(ring, WIRE_CODE, sizeof *record + size);
     if (!record)
         return PYTHON_CODE_NO_ROOM;
-    *record = (struct wire_code){record->record,     index,      layout->minor, name.shape,
-                                 file.shape,         first_line, lines_size,    part.from.offset,
-                                 part.from.next_line};
+    *record = (struct wire_code){
+        .record = record->record,
+        .slot = index,
+        .minor = layout->minor,
+        .name = name.shape,
+        .file = file.shape,
+        .first_line = first_line,
+        .lines_size = lines_size,
+        .lines_offset = part.from.offset,
+        .lines_line = part.from.next_line,
+        .eval_start = runtime->eval_start,
+        .eval_end = runtime->eval_end,
+    };
     unsigned char *at = append((unsigned char *)(record + 1), name.data, python_text_size(name));
     at = append(at, file.data, python_text_size(file));
     append(at, part.from.at, lines_size);

@@ -98,7 +98,7 @@ static size_t pair_from_leaf(const struct interleave_input *input, uint16_t *hos
     for (size_t native = 0, python = 0; native < native_stop; native++) {
         if (!is_eval(input, native))
             continue;
-        while (python && python < python_stop && input->python[python].anchor)
+        while (python && python + 1 < python_stop && input->python[python].anchor)
             python++;
         if (python == python_stop)
             break;
@@ -132,7 +132,9 @@ static bool host_by_counting(const struct interleave_input *input, uint16_t *hos
     size_t used = pair_from_leaf(input, hosts);
     if (has_roots && has_gap)
         pair_from_root(input, hosts, native->omitted ? gap_of(native) : used, gap_of(python), 0);
-    return !calls && native->end != WIRE_WALK_ROOT;
+    /* Where a stack is cut, the leaf is as good a start, unless its call may have no frame. */
+    return !has_roots && !has_gap &&
+           (!calls || innermost_eval(input) > WINDOW_DEPTH || python->end != WIRE_WALK_ROOT);
 }
 
 struct output {

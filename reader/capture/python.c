@@ -24,10 +24,12 @@ struct code {
 struct python_ring {
     const struct python_process *process;
     uint32_t epoch;
+    bool has_anchors;
+    struct interleave_range eval; /* as the last definition had it */
     bool has_sought_cold;
-    struct interleave_range eval_cold;
-    struct code codes[WIRE_CODE_SLOTS]; /* `name` is NULL until one is defined */
-    uint16_t *defined;                  /* the slots, so that only their pages are touched */
+    struct interleave_range cold_offsets; /* from the loop's start */
+    struct code codes[WIRE_CODE_SLOTS];   /* `name` is NULL until one is defined */
+    uint16_t *defined;                    /* the slots, so that only their pages are touched */
 };
 
 struct python_ring *python_ring_new(const struct python_process *process)
@@ -101,6 +103,8 @@ bool python_define(struct python_ring *ring, const struct ring_record *record)
             arrput(ring->defined, wire->slot);
         free_code(code);
         *code = read_code(ring->process, wire, name, file, at);
+        ring->has_anchors = wire->minor >= WIRE_FIRST_ANCHORED_MINOR;
+        ring->eval = (struct interleave_range){wire->eval_start, wire->eval_end};
     }
     free(name);
     free(file);
@@ -161,24 +165,22 @@ static frame_id frame_of(struct code *code, uint32_t instruction, struct profile
     return code->last_frame;
 }
 
-static struct interleave_input input_of(struct python_ring *ring,
-                                        const struct python_sample *sample)
+/* The recorder knows the file of a process's first interpreter, which may since have moved. */
+static struct interleave_range eval_cold(struct python_ring *ring)
 {
     const struct python_process *process = ring->process;
-    const struct wire_interpreter *interpreter = &process->interpreter;
-    bool has_anchors = wire_minor(interpreter->version) >= WIRE_FIRST_ANCHORED_MINOR;
-    if (!has_anchors && !ring->has_sought_cold && process->binary && sample->python_walk.count) {
-        uint64_t bias = process->bias;
-        struct interleave_range eval = {interpreter->eval_start - bias,
-                                        interpreter->eval_end - bias};
-        struct interleave_range cold = python_eval_cold(process->binary, eval);
-        ring->eval_cold = (struct interleave_range){cold.start + bias, cold.end + bias};
+    uint64_t size = process->interpreter.eval_end - process->interpreter.eval_start;
+    if (ring->has_anchors || !process->binary || ring->eval.end - ring->eval.start != size)
+        return (struct interleave_range){0};
+    if (!ring->has_sought_cold) {
+        uint64_t start = process->interpreter.eval_start - process->bias;
+        struct interleave_range cold =
+            python_eval_cold(process->binary, (struct interleave_range){start, start + size});
+        ring->cold_offsets = (struct interleave_range){cold.start - start, cold.end - start};
         ring->has_sought_cold = true;
     }
-    return (struct interleave_input){
-        sample->native_walk, sample->python_walk, sample->native,
-        sample->python,      has_anchors,         {interpreter->eval_start, interpreter->eval_end},
-        ring->eval_cold};
+    return (struct interleave_range){ring->eval.start + ring->cold_offsets.start,
+                                     ring->eval.start + ring->cold_offsets.end};
 }
 
 static bool append_python(struct python_ring *ring, const struct wire_python_frame *frames,
@@ -206,7 +208,9 @@ bool python_merge(struct python_ring *ring, const struct python_sample *sample,
     if (sample->python_walk.count > WIRE_PYTHON_MAX)
         return false;
     follow_epoch(ring, profile);
-    struct interleave_input input = input_of(ring, sample);
+    struct interleave_input input = {sample->native_walk, sample->python_walk, sample->native,
+                                     sample->python,      ring->has_anchors,   ring->eval,
+                                     eval_cold(ring)};
     struct interleave_span spans[INTERLEAVE_SPANS_MAX];
     size_t count = interleave(&input, spans);
     if (*stack)

@@ -77,6 +77,7 @@ static void print_frame(void)
     FIELD(frame_code, PyFrameObject, f_code);
     FIELD(frame_instruction, PyFrameObject, f_lasti);
     FIELD(frame_locals, PyFrameObject, f_localsplus);
+    FIELD(frame_generator, PyFrameObject, f_gen);
 #if MINOR == 10
     FIELD(frame_stack, PyFrameObject, f_stackdepth);
 #else
@@ -101,6 +102,11 @@ static void print_frame(void)
     VALUE(reference_tag_mask, Py_TAG_BITS);
 #elif MINOR >= 12
     VALUE(frame_entry_owner, FRAME_OWNED_BY_CSTACK);
+#endif
+#if MINOR == 11
+    FIELD(frame_is_entry, _PyInterpreterFrame, is_entry);
+#elif MINOR == 12
+    FIELD(frame_return_offset, _PyInterpreterFrame, return_offset);
 #endif
 #if MINOR >= 14 && defined(Py_GIL_DISABLED)
     FIELD(frame_copy, _PyInterpreterFrame, tlbc_index);
