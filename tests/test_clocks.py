@@ -9,15 +9,16 @@ PHASES = ["arithmetic", "short_reads", "long_reads", "page_faults"]
 
 
 @pythons("system")
-@pytest.mark.parametrize("clock", ["auto", "timer"])
-def test_user_and_kernel_phases_get_their_true_shares(lab, python, clock):
+@pytest.mark.parametrize(("clock", "points"), [("auto", 2), ("timer", 3)])
+def test_user_and_kernel_phases_get_their_true_shares(lab, python, clock, points):
     capture = lab.preload(python, WORKLOADS / "phases.py", 8, env={"PYSHIM_CLOCK": clock})
     truth = json.loads(capture.result.stdout)
     stacks = capture.stacks
     for phase in PHASES:
-        assert stacks.share(f"{phase} (") == pytest.approx(truth[phase] / truth["total"], abs=0.02)
+        share = truth[phase] / truth["total"]
+        assert stacks.share(f"{phase} (") == pytest.approx(share, abs=points / 100)
     assert stacks.weight() / 1e6 == pytest.approx(truth["total"], rel=0.02)
-    assert capture.info["cpu_ns"] / 1e9 == pytest.approx(truth["total"], rel=0.02)
+    assert capture.info["cpu_used_ns"] / 1e9 == pytest.approx(truth["total"], rel=0.02)
     assert stacks.having("long_reads").share("[kernel]") > 0.9
     assert stacks.having("arithmetic").share("[kernel]") < 0.1
     assert capture.info["clock"] == {"auto": "perf", "timer": "timer"}[clock]

@@ -93,11 +93,13 @@ def test_a_killed_reader_loses_at_most_the_last_second(lab):
     os.kill(steps.reader, signal.SIGKILL)
     steps.kill()
     assert steps.capture.stacks.weight("step (") > used - 1_000_000
-    assert "incomplete" in steps.capture.report().lower()
+    assert "was killed" in steps.capture.report()
 
 
 def test_a_stopped_reader_does_not_stall_the_program_and_losses_are_counted(lab, python):
-    code = "from burn import burn; print(flush=True); input(); print(burn(1.5), flush=True); input()"
+    code = (
+        "from burn import burn; print(flush=True); input(); print(burn(1.5), flush=True); input()"
+    )
     env = BURN | {"LD_PRELOAD": SHIM, "PYSHIM_OUTPUT": "out", "PYSHIM_RATE": 10000}
     program = lab.start(python, "-c", "import burn; burn.burn(0.2);" + code, env=env, stdin=-1)
     program.stdout.readline()
@@ -109,7 +111,7 @@ def test_a_stopped_reader_does_not_stall_the_program_and_losses_are_counted(lab,
     capture = lab.capture("out")
     assert capture.info["lost"] > 1000
     seen_us = capture.stacks.weight() + capture.info["lost"] * 100
-    assert seen_us == pytest.approx(capture.info["cpu_ns"] / 1000, rel=0.15)
+    assert seen_us == pytest.approx(capture.info["cpu_used_ns"] / 1000, rel=0.15)
 
 
 def test_the_program_hears_of_a_dead_reader_at_exit(lab, python):

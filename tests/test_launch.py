@@ -95,12 +95,12 @@ def test_the_reader_is_found_in_bin_and_on_path_or_reported_missing(lab):
     assert lab.capture("out").info["complete"]
 
 
-def test_a_shim_of_another_build_is_told_so(lab):
+def test_a_shim_of_another_build_is_told_so(lab, python):
     header = (PYSHIM.parent / "generated" / "wire_build.h").read_text()
     build = int(header.split()[-1].rstrip("U")).to_bytes(4, "little")
     assert build in SHIM.read_bytes()
     shim = lab.write("libpyshim.so", SHIM.read_bytes().replace(build, build[::-1]))
-    result = lab.run("/bin/echo", "ran", env={"LD_PRELOAD": shim, "PATH": PYSHIM.parent})
+    result = lab.run(python, "-c", "print('ran')", env={"LD_PRELOAD": shim, "PATH": PYSHIM.parent})
     assert result.stdout == "ran\n"
     assert result.stderr.count("\n") == 1
     assert "different builds" in result.stderr

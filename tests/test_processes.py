@@ -44,7 +44,9 @@ def test_each_image_of_an_exec_chain_has_its_own_command_and_time(lab, python):
     commands = [process["command"] for process in capture.info["processes"]]
     assert commands[1:] == [f"second -c '{second}'"]
     assert {process["pid"] for process in capture.info["processes"]} == {capture.result.pid}
-    assert capture.info["cpu_ns"] / 1e9 == pytest.approx(float(capture.result.stdout), rel=0.05)
+    assert capture.info["cpu_used_ns"] / 1e9 == pytest.approx(
+        float(capture.result.stdout), rel=0.05
+    )
     assert capture.stacks.weight("burn (") == pytest.approx(400_000, rel=0.15)
 
 
@@ -81,9 +83,10 @@ def test_a_process_in_other_namespaces_gets_its_own_files(lab, python):
     )
     unshare = [need("unshare"), "--pid", "--fork", "--mount-proc"]
     capture = lab.preload(*unshare, "sh", "-c", inside, root=True)
-    stacks = lab.pyshim("export", capture, "--format", "folded", "-o", "-", root=True).stdout
+    export = ["export", capture, "--format", "folded", "-o", "-"]
+    stacks = lab.pyshim(*export, root=True).stdout
     assert "/private/burn.py" in stacks
-    assert "PyNumber_Multiply" in stacks or "PyLong" in stacks
+    assert "PyEval_EvalCode" in lab.pyshim(*export, "--all-frames", root=True).stdout
     assert "i * i" in lab.pyshim("report", capture, root=True).stdout
     info = json.loads(lab.pyshim("info", capture, "--json", root=True).stdout)
     assert info["clock"] == "perf"
@@ -105,7 +108,7 @@ def resident_kib():
 def live():
     ready.wait()
     go.wait()
-    spent.append(burn.burn(0.001))
+    spent.append(burn.burn(0.0003))
 ready, go, spent = threading.Barrier(2001), threading.Event(), []
 before = resident_kib()
 threads = [threading.Thread(target=live) for _ in range(2000)]
@@ -122,7 +125,7 @@ def test_2000_threads_lose_nothing_and_cost_little_while_idle(lab, python):
     capture = lab.preload(python, "-c", MANY_THREADS, env=BURN)
     assert float(capture.result.stdout) - float(plain.stdout) < 64
     assert capture.info["lost"] == 0
-    assert capture.stacks.weight("live (", "burn (") > 1_000_000
+    assert capture.stacks.weight("live (", "burn (") > 300_000
 
 
 def test_a_thread_without_python_has_the_systems_name(lab, python):

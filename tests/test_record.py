@@ -62,7 +62,7 @@ def test_ctrl_c_reaches_the_command_once(lab, python):
     os.close(keyboard)
     os.close(terminal)
     assert record.returncode == 11
-    assert ".pyshim" in summary
+    assert "of CPU" in summary
 
 
 @pytest.mark.parametrize(

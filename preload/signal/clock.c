@@ -19,6 +19,15 @@
 #define FRAME_COST_NS 25
 #define WALK_SHARE 4
 
+/* The usual kernel's tick. Sampling alone keeps the charged time within this and a period of the
+ * precise clock: one step. */
+#define TICK_NS (4 * TIME_MS)
+
+/* In steps. A larger drift is forgotten, since it belongs to code that ran long ago. */
+#define DRIFT_MAX 8
+/* The perf event is the better clock: its weights give way only where the ticks' cannot. */
+#define DRIFT_OF_PERF (-3)
+
 static uint64_t read_clock(long clock)
 {
     struct timespec time = {0};
@@ -53,7 +62,7 @@ bool clock_start(struct thread *thread, bool is_new)
     if (!is_new) {
         uint64_t before_ns;
         read_ticks(clock, &before_ns, &before_ns);
-        clock->covered_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+        clock->charged_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
     }
     struct sigevent event = {
         .sigev_value.sival_ptr = &shim,
@@ -131,6 +140,30 @@ static void take_tick(struct thread *thread, enum wire_sample_kind kind, uint64_
     take(thread, kind, value_ns, context);
 }
 
+/* On a busy machine ticks favour or miss a thread by 20% or more, and the perf event counts the
+ * time that a hypervisor steals. So weights are steered towards the precise clock. */
+static void measure_drift(struct clock_state *clock)
+{
+    int64_t step_ns = (int64_t)(TICK_NS + shim.period_ns);
+    int64_t drift_ns = (int64_t)(read_clock(CLOCK_THREAD_CPUTIME_ID) - clock->charged_ns);
+    int64_t limit_ns = drift_ns > 0 ? DRIFT_MAX * step_ns : -DRIFT_MAX * step_ns;
+    if (drift_ns / limit_ns > 0) {
+        clock->charged_ns += (uint64_t)(drift_ns - limit_ns);
+        drift_ns = limit_ns;
+    }
+    clock->drift = (int)(drift_ns / step_ns);
+}
+
+/* The drift is that of the tick before, so that it does not depend on the stack being weighed. */
+static uint64_t charge_ticks(struct clock_state *clock, uint64_t value_ns)
+{
+    int64_t steered_ns = (int64_t)value_ns + clock->drift * (int64_t)(TICK_NS / 2);
+    if (value_ns)
+        value_ns = steered_ns > (int64_t)value_ns / 4 ? (uint64_t)steered_ns : value_ns / 4;
+    clock->charged_ns += value_ns;
+    return value_ns;
+}
+
 static void handle_tick(struct thread *thread, const ucontext_t *context)
 {
     struct clock_state *clock = &thread->clock;
@@ -139,7 +172,9 @@ static void handle_tick(struct thread *thread, const ucontext_t *context)
     read_ticks(clock, &user_ns, &kernel_ns);
     if (clock->perf >= CLOCK_PERF_SEEN)
         user_ns = 0;
-    clock->covered_ns += user_ns + kernel_ns;
+    user_ns = charge_ticks(clock, user_ns);
+    kernel_ns = charge_ticks(clock, kernel_ns);
+    measure_drift(clock);
     take_tick(thread, WIRE_USER_TICK, user_ns, &clock->user_credit_ns, context);
     take_tick(thread, WIRE_KERNEL, kernel_ns, &clock->kernel_credit_ns, context);
 
@@ -154,13 +189,16 @@ static void handle_tick(struct thread *thread, const ucontext_t *context)
 static void handle_perf(struct thread *thread, const ucontext_t *context)
 {
     struct clock_state *clock = &thread->clock;
-    uint64_t value_ns = shim.period_ns;
-    if (clock->perf != CLOCK_PERF_RUNNING) {
+    uint64_t value_ns;
+    if (clock->perf == CLOCK_PERF_RUNNING) {
+        value_ns = shim.period_ns - (clock->drift <= DRIFT_OF_PERF ? shim.period_ns / 8 : 0);
+        clock->charged_ns += value_ns;
+    } else {
         /* A tick stands for a whole tick's time wherever it falls, so the ticks may be ahead of
          * the true clock or behind it. The first sample makes up the difference, and the half
          * period that follows a thread's last sample on average. */
         clock->perf = CLOCK_PERF_SEEN;
-        value_ns = advance(&clock->covered_ns, read_clock(CLOCK_THREAD_CPUTIME_ID));
+        value_ns = advance(&clock->charged_ns, read_clock(CLOCK_THREAD_CPUTIME_ID));
         if (!value_ns)
             return;
         value_ns += shim.period_ns / 2;

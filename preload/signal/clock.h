@@ -20,7 +20,8 @@ struct clock_state {
     enum clock_perf perf;
     uint64_t user_ns, kernel_ns;               /* the tick-based clocks at the last tick */
     uint64_t user_credit_ns, kernel_credit_ns; /* time short of a period, not sampled yet */
-    uint64_t covered_ns; /* the precise CPU clock, as far as ticks have accounted for it */
+    uint64_t charged_ns; /* the precise CPU clock, as far as weights have accounted for it */
+    int drift;           /* how far that clock is ahead of charged_ns, in whole steps */
     uint64_t owed_ns[2]; /* user and kernel time of skipped samples */
     uint32_t skips;      /* samples still to skip after a long walk */
 };
