@@ -10,8 +10,9 @@ struct wire_interpreter {
      * version is known. */
     _Atomic uint32_t version;
     uint32_t free_threaded;
-    uint64_t eval_start, eval_end; /* _PyEval_EvalFrameDefault */
-    int64_t image_start_ns;        /* since the Unix epoch, and kept by a fork: no code is older */
+    uint64_t eval_start, eval_end;       /* _PyEval_EvalFrameDefault */
+    uint64_t runtime_start, runtime_end; /* _PyRuntime */
+    int64_t image_start_ns; /* since the Unix epoch, and kept by a fork: no code is older */
 };
 
 static inline unsigned wire_minor(uint32_t version)

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "notice.h"
+#include "pyshim/time.h"
 #include "signal/python_symbol.h"
 #include "signal/state.h"
 
@@ -45,17 +45,20 @@ static uint32_t complete_version(uint32_t version)
 
 void interpreter_attach(void)
 {
-    if (!image_start_ns) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        image_start_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-        struct python_runtime runtime;
+    struct wire_interpreter *interpreter = &shim.shared->interpreter;
+    struct python_runtime runtime;
+    if (image_start_ns) {
+        interpreter->image_start_ns = image_start_ns;
+        if (python_runtime_was_seen())
+            python_runtime_find(&runtime);
+    } else {
+        interpreter->image_start_ns = image_start_ns = (int64_t)time_now_ns(CLOCK_REALTIME);
         find_or_explain(&runtime);
         if (runtime.finding == PYTHON_READY)
             full_version = complete_version(runtime.version);
     }
-    shim.shared->interpreter.image_start_ns = image_start_ns;
-    shim.shared->interpreter.version = full_version;
+    if (full_version && wire_minor(full_version) == wire_minor(interpreter->version))
+        interpreter->version = full_version;
 }
 
 /* The handler cannot say why it refuses an interpreter that was loaded late. */

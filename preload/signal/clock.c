@@ -118,7 +118,8 @@ static void take(struct thread *thread, enum wire_sample_kind kind, uint64_t val
     arch_registers_of(&registers, context);
     if (!sample_write(thread, &measure, &registers))
         atomic_fetch_add_explicit(&thread->slot->lost_ns, *owed_ns, memory_order_relaxed);
-    *owed_ns = 0;
+    if (!thread->has_put_off)
+        *owed_ns = 0;
     /* By frames, not by the clock, which would count the time that the thread was preempted. */
     uint64_t frames = (uint64_t)thread->native.walk.count + thread->native.walk.omitted +
                       thread->python.walk.count + thread->python.walk.omitted;

@@ -52,7 +52,7 @@ static bool has_member(const struct python_runtime *runtime, const char *name, p
 static bool layout_agrees(const struct python_runtime *runtime, uintptr_t type_type)
 {
     const struct python_layout *layout = &runtime->layout;
-    uintptr_t published = look_up("_PyRuntime").address;
+    uintptr_t published = runtime->runtime_start;
     for (int i = 0; i < LAYOUT_PUBLISHED_MAX && layout->published[i].at; i++)
         if (peek_word(published, layout->published[i].at) != (uintptr_t)layout->published[i].value)
             return false;
@@ -92,6 +92,8 @@ static void publish(const struct python_runtime *runtime)
     interpreter->free_threaded = runtime->layout.free_threaded;
     interpreter->eval_start = runtime->eval_start;
     interpreter->eval_end = runtime->eval_end;
+    interpreter->runtime_start = runtime->runtime_start;
+    interpreter->runtime_end = runtime->runtime_end;
     /* Start-up may have learnt the micro version as well. */
     if (wire_minor(interpreter->version) != wire_minor(runtime->version))
         interpreter->version = runtime->version;
@@ -117,6 +119,9 @@ static void find(void *argument)
     struct python_symbol eval = look_up("_PyEval_EvalFrameDefault");
     runtime->eval_start = eval.address;
     runtime->eval_end = eval.address + eval.size;
+    struct python_symbol state = look_up("_PyRuntime");
+    runtime->runtime_start = state.address;
+    runtime->runtime_end = state.address + state.size;
     if (!layout_agrees(runtime, type_type) ||
         !find_functions(runtime, eval.object == shim.modules.loader->r_map))
         return;

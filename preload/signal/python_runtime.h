@@ -21,6 +21,7 @@ struct python_runtime {
     struct python_layout layout;
     uintptr_t code_type, bytes_type;
     uintptr_t eval_start, eval_end;
+    uintptr_t runtime_start, runtime_end;
 
     /* The interpreter's own accessors. Each reads a word, with no lock and no need of the GIL. */
     python_accessor is_initialized; /* its result is an int */

@@ -84,6 +84,18 @@ static bool write_record(struct thread *thread, const struct wire_measure *measu
     return true;
 }
 
+/* For a few instructions of each call, some interpreters have no chain of frames to follow. A
+ * sample that falls there leaves its time to the next, though never twice in a row. */
+static bool puts_off(struct thread *thread, const struct wire_measure *measure)
+{
+    const struct wire_walk *walk = &thread->python.walk;
+    thread->has_put_off = walk->end == WIRE_WALK_BROKEN && !walk->count &&
+                          measure->kind <= WIRE_USER_TICK && !thread->has_put_off;
+    if (thread->has_put_off)
+        atomic_fetch_add_explicit(&thread->slot->skipped, 1, memory_order_relaxed);
+    return thread->has_put_off;
+}
+
 bool sample_write(struct thread *thread, const struct wire_measure *measure,
                   struct wire_registers *registers)
 {
@@ -92,9 +104,11 @@ bool sample_write(struct thread *thread, const struct wire_measure *measure,
     bool is_cold = thread->native.walk.end == WIRE_WALK_COLD;
     bool describes = is_cold || thread->native.walk.flags & NATIVE_LEFT_MODULES;
     bool written = (!describes || modules_describe(thread)) && python_walk(thread) &&
-                   write_record(thread, measure, registers,
-                                describes ? thread->modules.generation : generation);
+                   (puts_off(thread, measure) ||
+                    write_record(thread, measure, registers,
+                                 describes ? thread->modules.generation : generation));
     thread->has_written = true;
+    thread->has_put_off &= written;
     if (!written)
         atomic_fetch_add_explicit(&thread->slot->lost, 1, memory_order_relaxed);
     if (RING_BYTES - ring_room(&thread->ring) > (is_cold ? WAKE_COLD : WAKE_WARM))

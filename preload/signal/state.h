@@ -27,6 +27,7 @@ struct thread {
     uintptr_t stack_top; /* no frame of the thread's own stack lies above it */
     volatile bool busy;  /* the ring and the walkers are in use: see sample_begin */
     bool has_written;
+    bool has_put_off; /* the last sample was not written, and its time is still owed */
     struct clock_state clock;
     struct modules_thread modules;
     struct native_state native;
