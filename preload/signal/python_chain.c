@@ -97,8 +97,9 @@ static bool follow_cframes(struct python_chain *chain, const struct python_layou
         if (!follow_frames(chain, layout, frame, stop))
             return false;
         if (chain->depth > depth) {
-            uintptr_t outermost = python_chain_link(chain, chain->depth - 1)->frame;
-            if (layout->frame_is_entry && !peek_byte(outermost, layout->frame_is_entry))
+            const struct python_link *last = python_chain_link(chain, chain->depth - 1);
+            if (layout->frame_is_entry ? !peek_byte(last->frame, layout->frame_is_entry)
+                                       : !last->anchor)
                 return false;
             end_run(chain, cframe);
         }
