@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SHIM, cached, find_python, need, pythons
+from harness import SHIM, build, cached, find_python, need, pythons
 from safety import (
     CASES,
     GUESTS,
@@ -155,3 +155,32 @@ def test_64_busy_processes_lose_no_sample(lab):
     capture = lab.preload("sh", "-c", script, program())
     assert capture.info["lost"] == 0
     assert capture.stacks.weight("burn") == pytest.approx(64 * 60000, rel=0.1)
+
+
+def test_a_program_built_with_address_sanitizer_works(lab):
+    source = lab.write(
+        "overrun.c",
+        """#include <stdlib.h>
+        int main(void) {
+            for (volatile int i = 0; i < 1e8; i++);
+            volatile char *volatile block = malloc(1);
+            return block[1];
+        }""",
+    )
+    checked = build(source, flags=["-fsanitize=address"])
+    capture = run_both_ways(lab, checked, env={"ASAN_OPTIONS": None}, status=1)
+    assert "heap-buffer-overflow" in capture.result.stderr
+    assert capture.stacks.weight("main") > 0
+
+
+def test_counts_the_samples_that_a_deep_stack_makes_it_skip(lab):
+    capture = run_both_ways(lab, program(), "has_a_stack_longer_than_a_period")
+    assert capture.info["skipped"] > 0
+
+
+def test_a_forked_child_has_a_ring_of_its_own(lab):
+    info = lab.preload(program(), "forks_with_gigabytes_mapped").info
+    assert [[thread["tid"] for thread in each["threads"]] for each in info["processes"]] == [
+        [each["pid"]] for each in info["processes"]
+    ]
+    assert (len(info["processes"]), info["damaged"]) == (4, 0)

@@ -1,5 +1,7 @@
 /* sigaction and the older calls that set a disposition. libc's own versions of those reach the
  * kernel without passing through the sigaction hook. */
+#include <pthread.h>
+
 #include "hooks/signal_parts.h"
 
 HOOK_REAL(sigaction);
@@ -13,22 +15,24 @@ static const int owned[] = {SIGSEGV, SIGBUS, SAMPLE_SIGNAL};
 static _Atomic uint64_t interrupting; /* signals for which siginterrupt turned restarts off */
 static _Thread_local uint64_t ignored_for_exec;
 
-/* Another thread of the parent may have been between signals_before_exec and signals_after_exec. */
-static void restart_after_fork(void)
+/* The child needs this even if it cannot be profiled. */
+static void in_forked_child(void)
 {
-    if (!dispatch_unguarded && action_get(SAMPLE_SIGNAL).handler != SIG_IGN)
+    if (!signal_mask_is_ours())
         return;
+    belief_start();
+    belief_set(belief_get());
+    /* Another thread of the parent may have been in the middle of a spawn. */
     for (size_t i = 0; i < OWNED_COUNT; i++)
-        action_install(owned[i]);
+        if (action_get(owned[i]).handler == SIG_IGN)
+            action_install(owned[i]);
     dispatch_unguarded = 0;
 }
 
 bool signals_start(void)
 {
-    if (action_is_adopted(SAMPLE_SIGNAL)) {
-        restart_after_fork();
+    if (action_is_adopted(SAMPLE_SIGNAL))
         return true;
-    }
     struct action inherited[OWNED_COUNT] = {0};
     for (size_t i = 0; i < OWNED_COUNT; i++)
         kernel_action(owned[i], NULL, &inherited[i]);
@@ -41,7 +45,7 @@ bool signals_start(void)
     kernel_action(SIGSEGV, NULL, &through_libc);
     for (size_t i = 0; i < OWNED_COUNT; i++)
         action_adopt(owned[i], &inherited[i], through_libc.restorer);
-    return true;
+    return pthread_atfork(NULL, NULL, in_forked_child) == 0;
 }
 
 /* What the program would find, in a process that may have replaced our handler for itself. */

@@ -168,3 +168,13 @@ HOOK int epoll_pwait(int epoll, struct epoll_event *events, int count, int timeo
 {
     return WAIT_UNDER(mask, REAL(epoll_pwait)(epoll, events, count, timeout_ms, mask));
 }
+
+#if __GLIBC_PREREQ(2, 35)
+HOOK_REAL(epoll_pwait2);
+
+HOOK int epoll_pwait2(int epoll, struct epoll_event *events, int count,
+                      const struct timespec *timeout, const sigset_t *mask)
+{
+    return WAIT_UNDER(mask, REAL(epoll_pwait2)(epoll, events, count, timeout, mask));
+}
+#endif

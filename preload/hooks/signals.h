@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Installs the handlers; until then every hook passes calls through. Call it again after a fork. */
+/* Installs the handlers, unless they are there. Until then every hook passes calls through. */
 bool signals_start(void);
 
 /* Whether the program believes that the calling thread blocks the sampling signal. */

@@ -166,6 +166,23 @@ CASE(forks_with_gigabytes_mapped)
     }
 }
 
+CASE(forks_with_no_descriptor_to_spare)
+{
+    handle(SIGURG, count, 0);
+    mask(SIG_BLOCK, only(SIGURG));
+    burn(60);
+    kill(getpid(), SIGURG);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3});
+    pid_t child = fork();
+    if (!child) {
+        SHOW(is_pending(SIGURG));
+        raise(SIGURG);
+        mask(SIG_UNBLOCK, only(SIGURG));
+        _exit(calls[SIGURG]);
+    }
+    SHOW(status_of(child));
+}
+
 CASE(forks_behind_the_back_of_libc)
 {
     handle(SIGURG, count, 0);

@@ -62,6 +62,52 @@ CASE(runs_on_a_makecontext_stack)
         swapcontext(&caller, &coroutine);
 }
 
+/* Counts down with a frame pointer, as its unwind table has it, that leads to `trap`. */
+void spin_with_wild_frame(long rounds, char *trap);
+__asm__(".pushsection .text; .type spin_with_wild_frame, @function\n"
+        "spin_with_wild_frame: .cfi_startproc\n"
+        "push %rbp; mov %rsi, %rbp; .cfi_def_cfa %rbp, 16; .cfi_offset %rbp, -16\n"
+        "1: dec %rdi; jnz 1b\n"
+        "pop %rbp; ret; .cfi_endproc\n"
+        ".size spin_with_wild_frame, . - spin_with_wild_frame; .popsection");
+
+static void *mislead_the_walker(void *trap)
+{
+    for (int round = 0; round < 4; round++) {
+        if (round == 1)
+            signal(SIGSEGV, SIG_IGN);
+        if (round == 2) {
+            handle(SIGSEGV, count, SA_RESETHAND);
+            handle(SIGBUS, count, SA_RESETHAND);
+        }
+        if (round == 3)
+            mask(SIG_BLOCK, everything());
+        FOR_MS (40) {
+            spin_with_wild_frame(100000, trap);
+            spin_with_wild_frame(100000, (char *)trap + 4096);
+        }
+    }
+    burn(60);
+    return NULL;
+}
+
+/* The traps lie within the thread's stack, where no check of bounds can rule them out. */
+static void *lay_traps(void *unused)
+{
+    char room[3 * 4096];
+    char *trap = room + (-(size_t)room & 4095);
+    mprotect(trap, 4096, PROT_NONE);
+    mmap(trap + 4096, 4096, PROT_READ, MAP_SHARED | MAP_FIXED, memfd_create("empty", 0), 0);
+    mislead_the_walker(trap);
+    return mmap(trap, 8192, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+CASE(does_not_see_the_faults_of_a_stack_walk)
+{
+    join(start(lay_traps, NULL));
+    SHOW(calls[SIGSEGV] + calls[SIGBUS]);
+}
+
 static stack_t own;
 
 static void show_stack(void)
