@@ -103,7 +103,7 @@ def library_symbols(name):
 
 
 def test_the_shim_exports_only_its_hooks_and_its_api():
-    system = set().union(*map(library_symbols, [*GLIBC, "libstdc++.so.6"]))
+    system = set().union(*map(library_symbols, [*GLIBC, "libstdc++.so.6", "libasan.so"]))
     hooks = set().union(*(symbols(path, "--defined-only") for path in objects_of("preload/hooks")))
     exports = symbols(SHIM, "--dynamic", "--defined-only")
     assert {name for name in exports - (hooks & system) if not name.startswith("pyshim_")} == set()
