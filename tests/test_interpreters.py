@@ -1,13 +1,15 @@
 """The Python stack is true on every supported interpreter."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 from cpython import ALL, FAST, SCRIPTS, assert_exact, chain_env, outline, spinner
-from harness import MINORS, ROOT, build, pythons
+from harness import MINORS, ROOT, SHIM, build, pythons
 
 LAYOUTS = ROOT / "preload" / "python" / "layouts"
 # One version for each way of linking frames or of placing them among the native ones.
@@ -91,13 +93,23 @@ def test_a_line_table_of_any_size_is_read(lab, python):
 
 @pytest.mark.reader
 @pythons(*KINDS)
-def test_code_at_a_reused_address_has_its_own_name(lab, python):
-    capture = lab.preload(python, SCRIPTS / "renamed.py", 200, 0.001, env=chain_env(python))
-    spins = outline(capture.stacks.having("chain_spin"), "(<string>:2)", "chain_spin")
-    assert len(spins) > 100
-    for name, spin in spins:
+def test_code_at_a_reused_address_has_its_own_name_while_the_reader_is_stopped(lab, python):
+    capture = lab.capture()
+    env = chain_env(python) | {"LD_PRELOAD": SHIM, "PYSHIM_OUTPUT": capture.path}
+    program = lab.start(python, SCRIPTS / "renamed.py", 200, 0.001, env=env, stdin=subprocess.PIPE)
+    assert program.stdout.readline() == "ready\n"
+    (reader,) = lab.readers()
+    os.kill(reader, signal.SIGSTOP)
+    print(file=program.stdin, flush=True)
+    assert program.stdout.readline() == "done\n"
+    os.kill(reader, signal.SIGCONT)
+    program.communicate()
+    spins = outline(capture.stacks.having("<string>:2", "chain_spin"), "<string>:2", "chain_spin")
+    assert len(spins) > 30
+    for stack, weight in spins.items():
+        name, spin = (frame for frame in stack if frame[0] != "[")
         assert spin == ("chain_spin", "chain_spin_released")[int(name[1:]) % 2]
-        assert spins[name, spin] < 25_000
+        assert weight < 25_000
 
 
 @pytest.mark.reader
