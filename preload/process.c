@@ -11,6 +11,7 @@
 
 #include "channel.h"
 #include "hooks/signals.h"
+#include "launch/clocks.h"
 #include "loader.h"
 #include "notice.h"
 #include "python/interpreter.h"
@@ -193,6 +194,7 @@ static bool start(struct launch_failure *failure)
         return false;
     shim.period_ns = settings.period_ns;
     shim.wants_perf = settings.clock != SETTINGS_CLOCK_TIMER;
+    shim.times_kernel = clocks_may_time_kernel();
     start_ns = time_now_ns(CLOCK_MONOTONIC);
     channel_describe(program_arguments());
     pthread_atfork(before_fork, NULL, in_forked_child);

@@ -36,6 +36,16 @@ def test_kernel_without_newer_calls(lab):
     assert_true_shares(run_phases(lab, confine(*(f"lack={call}" for call in NEWER_CALLS))))
 
 
+def test_kernel_whose_timers_interrupt_system_calls(lab):
+    capture = run_phases(lab, ["setarch", "--uname-2.6"])
+    spent = json.loads(capture.result.stdout)
+    assert capture.stacks.weight("[kernel]") == 0
+    assert capture.stacks.weight("arithmetic (") / 1e6 == pytest.approx(
+        spent["arithmetic"], rel=0.2
+    )
+    assert any("Linux 5.9" in note for note in capture.info["notes"])
+
+
 def test_no_locked_memory_and_a_tiny_dev_shm(lab):
     prefix = isolate(lab, "ulimit -l 0 && mount -t tmpfs -o size=4k none /dev/shm")
     assert_true_shares(run_phases(lab, prefix))

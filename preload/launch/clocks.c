@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,4 +56,10 @@ int clocks_perf_refusal(void)
     if (child < 0 || TEMP_FAILURE_RETRY(waitpid((pid_t)child, &status, __WALL)) < 0)
         return errno;
     return WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
+}
+
+bool clocks_may_time_kernel(void)
+{
+    struct utsname system;
+    return uname(&system) != 0 || strverscmp(system.release, "5.9") >= 0;
 }

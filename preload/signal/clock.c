@@ -71,8 +71,8 @@ bool clock_start(struct thread *thread, bool is_new)
         ._sigev_un._tid = (int)thread->id.tid,
     };
     struct itimerspec times = {.it_interval.tv_nsec = TIMER_INTERVAL_NS, .it_value.tv_nsec = 1};
-    return arch_syscall(SYS_timer_create, TICK_CLOCK_ALL, (long)&event, (long)&clock->timer, 0) ==
-               0 &&
+    long ticks = shim.times_kernel ? TICK_CLOCK_ALL : TICK_CLOCK_USER;
+    return arch_syscall(SYS_timer_create, ticks, (long)&event, (long)&clock->timer, 0) == 0 &&
            arch_syscall(SYS_timer_settime, clock->timer, 0, (long)&times, 0) == 0;
 }
 
@@ -177,7 +177,8 @@ static void handle_tick(struct thread *thread, const ucontext_t *context)
     kernel_ns = charge_ticks(clock, kernel_ns);
     measure_drift(clock);
     take_tick(thread, WIRE_USER_TICK, user_ns, &clock->user_credit_ns, context);
-    take_tick(thread, WIRE_KERNEL, kernel_ns, &clock->kernel_credit_ns, context);
+    if (shim.times_kernel)
+        take_tick(thread, WIRE_KERNEL, kernel_ns, &clock->kernel_credit_ns, context);
 
     /* Not at the thread's start: most short or idle threads never need an event. */
     if (clock->perf == CLOCK_PERF_NONE && shim.wants_perf) {

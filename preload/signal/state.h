@@ -15,6 +15,7 @@ struct process {
     int pid;               /* differs from getpid() in a child of vfork or of a raw clone */
     uint64_t period_ns;
     bool wants_perf;
+    bool times_kernel;
     struct modules_process modules;
 };
 

@@ -7,6 +7,7 @@
 #include "capture/perf.h"
 #include "capture/sink.h"
 #include "capture/space.h"
+#include "launch/clocks.h"
 #include "pyshim/time.h"
 
 /* With the drain's sleep, this bounds what a killed reader loses to under a second. */
@@ -81,6 +82,8 @@ static void finish(struct worker *worker, const struct job *job)
                   strerror(perf_refusal()));
         profile_note(profile, note.text);
     }
+    if (!clocks_may_time_kernel())
+        profile_note(profile, CLOCKS_KERNEL_UNTIMED);
     if (!job->is_last)
         profile_note(profile, "the reader was told to stop while the program still ran");
     sink_close(&worker->sink, &worker->recording, job->is_last);

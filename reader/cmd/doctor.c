@@ -45,6 +45,8 @@ static void check_kernel(void)
     uname(&system);
     if (strverscmp(system.release, "4.15") < 0)
         say(LIMITED, "Linux %s is older than 4.15, the oldest that is supported.", system.release);
+    else if (!clocks_may_time_kernel())
+        say(LIMITED, "Linux %s is supported, but " CLOCKS_KERNEL_UNTIMED ".", system.release);
     else
         say(FINE, "Linux %s is supported.", system.release);
 }
@@ -80,8 +82,7 @@ static void check_clock(const struct settings *settings)
     }
     int refusal = clocks_perf_refusal();
     if (!refusal)
-        say(FINE,
-            "The clock will be `perf`: perf events time user code, and CPU timers the kernel.");
+        say(FINE, "The clock will be `perf`, at the full sampling rate.");
     else if (settings->clock == SETTINGS_CLOCK_PERF)
         say(BROKEN, "PYSHIM_CLOCK asks for perf events, which are refused (%s). Unset it. %s",
             strerror(refusal), perf_remedy(refusal));
