@@ -4,26 +4,20 @@
 #include "signal/arch.h"
 #include "signal/python_object.h"
 
-#define DEATH_COUNTERS 8192
 #define PROBES 8
 
 _Static_assert(WIRE_CODE_SLOTS > WIRE_PYTHON_MAX, "a sample must find a slot for every frame");
 
 typedef void (*destructor)(uintptr_t object);
 
-static _Atomic uint32_t deaths[DEATH_COUNTERS];
+_Atomic uint32_t python_deaths[PYTHON_DEATH_COUNTERS];
 static _Atomic(destructor) real_destructor;
 static _Atomic uintptr_t watched_type;
-
-static uint32_t hash_of(uintptr_t code)
-{
-    return (uint32_t)(code * 0x9e3779b97f4a7c15U >> 40);
-}
 
 /* The count moves before the memory is freed, so whoever runs its next tenant sees that. */
 static void count_death(uintptr_t code)
 {
-    deaths[hash_of(code) % DEATH_COUNTERS]++;
+    python_deaths[python_code_hash(code) % PYTHON_DEATH_COUNTERS]++;
     real_destructor(code);
 }
 
@@ -40,8 +34,8 @@ void python_code_watch(const struct python_runtime *runtime)
     *member = count_death;
     watched_type = runtime->code_type;
     /* A library that was unloaded took its code objects along. */
-    for (size_t i = 0; is_reloaded && i < DEATH_COUNTERS; i++)
-        deaths[i]++;
+    for (size_t i = 0; is_reloaded && i < PYTHON_DEATH_COUNTERS; i++)
+        python_deaths[i]++;
 }
 
 /* One part of a line table, and the instructions that it covers. */
@@ -128,9 +122,8 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
     at = append(at, file.data, python_text_size(file));
     append(at, part.from.at, lines_size);
     ring_commit(ring);
-    codes->slots[index] =
-        (struct python_slot){code, deaths[hash_of(code) % DEATH_COUNTERS], codes->sample,
-                             part.start, part.end < count ? part.end : count};
+    codes->slots[index] = (struct python_slot){code, python_deaths_at(code), codes->sample,
+                                               part.start, part.end < count ? part.end : count};
     return index;
 }
 
@@ -153,18 +146,17 @@ static int choose_victim(const struct python_codes *codes, uint32_t home)
     return (int)victim;
 }
 
-int python_code_slot(struct python_codes *codes, const struct python_runtime *runtime,
-                     struct ring_writer *ring, uintptr_t code, uint32_t instruction)
+int python_code_search(struct python_codes *codes, const struct python_runtime *runtime,
+                       struct ring_writer *ring, uintptr_t code, uint32_t instruction)
 {
-    uint32_t hash = hash_of(code);
-    uint32_t died = atomic_load_explicit(&deaths[hash % DEATH_COUNTERS], memory_order_relaxed);
+    uint32_t hash = python_code_hash(code);
     for (uint32_t i = 0; i < PROBES; i++) {
         int index = (int)((hash + i) % WIRE_CODE_SLOTS);
         struct python_slot *slot = &codes->slots[index];
-        if (slot->code != code || instruction < slot->start || instruction >= slot->end)
+        if (!python_slot_serves(slot, code, instruction))
             continue;
         /* Code that this sample has met is on the stack, whatever has died since. */
-        if (slot->deaths != died && slot->sample != codes->sample)
+        if (slot->deaths != python_deaths_at(code) && slot->sample != codes->sample)
             return define(codes, runtime, ring, code, instruction, index);
         slot->sample = codes->sample;
         return index;

@@ -22,10 +22,46 @@ enum {
     PYTHON_CODE_NO_ROOM = -2,
 };
 
+#define PYTHON_DEATH_COUNTERS 8192
+
+/* How many code objects have died, by the hash of their address. */
+__attribute__((visibility("hidden"))) extern _Atomic uint32_t python_deaths[PYTHON_DEATH_COUNTERS];
+
+static inline uint32_t python_code_hash(uintptr_t code)
+{
+    return (uint32_t)(code * 0x9e3779b97f4a7c15U >> 40);
+}
+
+static inline uint32_t python_deaths_at(uintptr_t code)
+{
+    return atomic_load_explicit(&python_deaths[python_code_hash(code) % PYTHON_DEATH_COUNTERS],
+                                memory_order_relaxed);
+}
+
+static inline bool python_slot_serves(const struct python_slot *slot, uintptr_t code,
+                                      uint32_t instruction)
+{
+    return slot->code == code && instruction >= slot->start && instruction < slot->end;
+}
+
+/* python_code_slot, for when the first place that it looks does not settle it. */
+int python_code_search(struct python_codes *codes, const struct python_runtime *runtime,
+                       struct ring_writer *ring, uintptr_t code, uint32_t instruction);
+
 /* The slot that stands for `code` at `instruction`, which is defined first if need be, or one of
  * the failures above. Needs the guard. */
-int python_code_slot(struct python_codes *codes, const struct python_runtime *runtime,
-                     struct ring_writer *ring, uintptr_t code, uint32_t instruction);
+static inline int python_code_slot(struct python_codes *codes, const struct python_runtime *runtime,
+                                   struct ring_writer *ring, uintptr_t code, uint32_t instruction)
+{
+    int index = (int)(python_code_hash(code) % WIRE_CODE_SLOTS);
+    struct python_slot *slot = &codes->slots[index];
+    if (__builtin_expect(!python_slot_serves(slot, code, instruction) ||
+                             slot->deaths != python_deaths_at(code),
+                         0))
+        return python_code_search(codes, runtime, ring, code, instruction);
+    slot->sample = codes->sample;
+    return index;
+}
 
 /* A new code object often gets the address of a dead one, and nothing cheap tells the two apart
  * on every version. So this makes the interpreter count their deaths, through their type's
