@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "capture/child.h"
 #include "cmd/command.h"
+#include "cmd/record_page.h"
 #include "launch/settings.h"
 
 #define FIRST_KEY 256 /* for settings with no short option */
@@ -52,10 +53,12 @@ static int run(int argc, char **argv)
     struct argp_option *options = options_of_settings();
     struct argp parser = {
         options, parse, "[--] COMMAND...",
-        .doc = "Run COMMAND under the profiler, print a short summary on stderr, and exit as "
-               "COMMAND did. Each option is also the variable in brackets, for use with "
-               "LD_PRELOAD=libpyshim.so."
-               "\vExample: pyshim record -o app.pyshim -- python3 app.py"};
+        .doc =
+            "Run COMMAND under the profiler, print a short summary on stderr, and exit as "
+            "COMMAND did. Each option is also the variable in brackets, for use with "
+            "LD_PRELOAD=libpyshim.so. With -o NAME.html it also writes the HTML report, and keeps "
+            "the capture as NAME.pyshim."
+            "\vExample: pyshim record -o app.pyshim -- python3 app.py"};
     char **command;
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &command);
     for (size_t i = 0; i < arrlenu(options); i++)
@@ -66,13 +69,15 @@ static int run(int argc, char **argv)
     struct launch_failure failure;
     struct child_result result;
     struct error error;
+    bool makes_page = record_page_prepare();
     if (!settings_read(&settings, &failure)) {
         error_set(&error, "%s", failure.text);
         command_fail(&error);
         return STATUS_USAGE;
     }
     if (!child_run(command, &result, &error) ||
-        (!settings.quiet && !command_print_summary(result.capture, &error)))
+        (!settings.quiet && !command_print_summary(result.capture, &error)) ||
+        (makes_page && !record_page_write(result.capture, settings.quiet, &error)))
         command_fail(&error);
     child_exit_alike(result.status);
 }

@@ -27,10 +27,10 @@ static void add_frames(struct speedscope *speedscope)
                               json_integer((json_int_t)json_array_size(speedscope->frames)));
         if (i == 0 || analysis->costs.functions[i].total == 0)
             continue;
-        json_t *frame = json_pack("{so}", "name", tracks_text(function->name));
+        json_t *frame = json_pack("{so}", "name", json_of_text(function->name));
         const char *file = *function->file != '\0' ? function->file : function->module;
         if (*file != '\0')
-            json_object_set_new(frame, "file", tracks_text(file));
+            json_object_set_new(frame, "file", json_of_text(file));
         if (function->first_line != 0)
             json_object_set_new(frame, "line", json_integer(function->first_line));
         json_array_append_new(speedscope->frames, frame);

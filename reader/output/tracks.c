@@ -76,7 +76,7 @@ void tracks_stack(const struct display *display, uint32_t node, uint32_t **funct
         (*functions)[--depth] = display_line_at(display, at)->function;
 }
 
-bool tracks_shows(const struct analysis *analysis, const struct event *event)
+static bool is_shown(const struct analysis *analysis, const struct event *event)
 {
     const struct filter *filter = &analysis->query.filter;
     return event->time_ns >= filter->since_ns &&
@@ -90,28 +90,20 @@ const struct event **tracks_marks(const struct analysis *analysis)
     const struct event *events = analysis->profile->events;
     const struct event **marks = NULL;
     for (size_t i = 0; i < arrlenu(events); i++)
-        if (events[i].kind == EVENT_MARK && tracks_shows(analysis, &events[i]))
+        if (events[i].kind == EVENT_MARK && is_shown(analysis, &events[i]))
             arrput(marks, &events[i]);
     return marks;
-}
-
-json_t *tracks_text(const char *text)
-{
-    char *valid = text_utf8(text);
-    json_t *string = json_string(valid);
-    free(valid);
-    return string;
 }
 
 json_t *tracks_mark_text(const struct profile *profile, const struct event *mark)
 {
     const char *text = selection_label(profile, mark->labels, "mark");
-    return tracks_text(text != NULL ? text : "mark");
+    return json_of_text(text != NULL ? text : "mark");
 }
 
 static json_t *take_text(char *text)
 {
-    json_t *string = tracks_text(text);
+    json_t *string = json_of_text(text);
     free(text);
     return string;
 }

@@ -2,10 +2,9 @@
 #ifndef PYSHIM_OUTPUT_TRACKS_H
 #define PYSHIM_OUTPUT_TRACKS_H
 
-#include <jansson.h>
-
 #include "analysis/analysis.h"
 #include "base/index.h"
+#include "base/json.h"
 
 struct timed_sample {
     int64_t end_ns; /* within the filter's range */
@@ -28,14 +27,10 @@ void tracks_span(const struct analysis *analysis, int64_t *start_ns, int64_t *en
 /* Sets the stb_ds array `*functions` to the display functions of a node's stack, root first. */
 void tracks_stack(const struct display *display, uint32_t node, uint32_t **functions);
 
-/* Whether an event that is no sample is in the filter's range, and of a process that passes. */
-bool tracks_shows(const struct analysis *analysis, const struct event *event);
-
-/* An stb_ds array of the marks that are shown. */
+/* An stb_ds array of the marks in the filter's range and processes. */
 const struct event **tracks_marks(const struct analysis *analysis);
 
-/* JSON strings from text that may hold any bytes. */
-json_t *tracks_text(const char *text);
+/* JSON strings. */
 json_t *tracks_mark_text(const struct profile *profile, const struct event *mark);
 json_t *tracks_thread_name(const struct profile *profile, thread_id thread);
 json_t *tracks_process_name(const struct profile *profile, process_id process);

@@ -1,6 +1,6 @@
 #include "store/writer.h"
 
-#include "base/containers.h"
+#include "base/varint.h"
 #include "store/format.h"
 #include "store/schema.h"
 
@@ -28,13 +28,6 @@ struct store_writer *store_writer_new(int fd)
     struct store_writer *writer = xcalloc(1, sizeof *writer);
     writer->fd = fd;
     return writer;
-}
-
-static void put_number(struct store_writer *writer, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        arrput(writer->sections, (uint8_t)(value | 0x80));
-    arrput(writer->sections, (uint8_t)value);
 }
 
 static uint64_t zigzag(uint64_t value)
@@ -75,7 +68,7 @@ static void put_column(struct store_writer *writer, const struct profile *profil
             value = zigzag((uint64_t)(time_us - previous_us));
             previous_us = time_us;
         }
-        put_number(writer, value);
+        varint_append(&writer->sections, value);
     }
 }
 
@@ -83,10 +76,10 @@ static void put_section(struct store_writer *writer, const struct profile *profi
                         enum table table, size_t first, size_t end)
 {
     const struct schema *schema = &schemas[table];
-    put_number(writer, table);
-    put_number(writer, schema_has_ids(table) ? first : 0);
-    put_number(writer, end - first);
-    put_number(writer, schema->column_count);
+    varint_append(&writer->sections, table);
+    varint_append(&writer->sections, schema_has_ids(table) ? first : 0);
+    varint_append(&writer->sections, end - first);
+    varint_append(&writer->sections, schema->column_count);
     for (size_t i = 0; i < schema->column_count; i++)
         put_column(writer, profile, table, &schema->columns[i], first, end);
     for (size_t id = first; table == TABLE_STRINGS && id < end; id++) {

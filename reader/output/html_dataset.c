@@ -1,0 +1,101 @@
+/* One metric of one capture, for the HTML report: its tree of frames, and every sample, so that
+ * the page can add them up again for any threads and range of time. */
+#include "analysis/lines.h"
+#include "output/html_page.h"
+
+/* What a sample's thread was doing is an event kind, with this bit while it held the GIL. */
+enum {
+    STATE_HOLDS_GIL = 64
+};
+
+static json_t *pack_functions(struct page *page, const struct display *display,
+                              const uint32_t *matches)
+{
+    struct page_table table = {0};
+    for (size_t i = 0; i < arrlenu(display->functions); i++) {
+        const struct display_function *function = &display->functions[i];
+        PAGE_TABLE_ADD(&table, string_table_add(&page->strings, function->name),
+                       string_table_add(&page->strings, function->short_file),
+                       string_table_add(&page->strings, function->module), function->first_line,
+                       function->kind, function->own, function->unnamed, function->kernel,
+                       function->source_function, matches != NULL ? matches[i] : i);
+    }
+    return page_table_finish(&table, "name file module firstLine kind own unnamed kernel id match");
+}
+
+static json_t *pack_lines(struct page *page, const struct analysis *analysis, enum side side,
+                          const struct line_costs *costs)
+{
+    uint32_t *sources = page_add_sources(page, analysis, side);
+    struct page_table table = {0};
+    for (size_t i = 0; i < arrlenu(analysis->display->lines); i++) {
+        const struct display_line *line = &analysis->display->lines[i];
+        PAGE_TABLE_ADD(&table, line->function, sources[i], line->line,
+                       string_table_add(&page->strings, line->text), costs->lines[i].callee);
+    }
+    free(sources);
+    return page_table_finish(&table, "owner source number text callee");
+}
+
+/* In preorder, so that a subtree is a range. Fills `rows`, by display node. */
+static json_t *pack_nodes(const struct analysis *analysis, const struct line_costs *costs,
+                          uint32_t *rows)
+{
+    const struct display *display = analysis->display;
+    struct page_table table = {0};
+    PAGE_TABLE_ADD(&table, 0, 0, DOMAIN_NATIVE, 0);
+    for (struct walk walk = {0}; analysis_walk(analysis, &walk);) {
+        if (walk.leaving)
+            continue;
+        const struct display_node *node = &display->nodes[walk.node];
+        rows[walk.node] = (uint32_t)table.rows;
+        PAGE_TABLE_ADD(&table, table.rows - rows[node->parent], node->line,
+                       display->domains[walk.node], costs->charged[walk.node] == node->line);
+    }
+    return page_table_finish(&table, "up line domain charged");
+}
+
+/* Thread by thread. A time is microseconds since the thread's sample before, or the origin. */
+static json_t *pack_samples(const struct page *page, const struct analysis *analysis,
+                            const uint32_t *node_rows)
+{
+    struct track *tracks = tracks_new(analysis);
+    struct page_table table = {0};
+    for (size_t i = 0; i < arrlenu(tracks); i++) {
+        int64_t previous_us = 0;
+        for (size_t j = 0; j < arrlenu(tracks[i].samples); j++) {
+            const struct sample *sample = tracks[i].samples[j].sample;
+            const struct event *event = &analysis->profile->events[sample->event];
+            int64_t time_us = (tracks[i].samples[j].end_ns - page->origin_ns) / 1000;
+            time_us = time_us > previous_us ? time_us : previous_us;
+            uint32_t instruction =
+                page->instructions ? page->instructions[page_sampled_frame(analysis, sample)] : 0;
+            PAGE_TABLE_ADD(&table, event->thread, time_us - previous_us, sample->value,
+                           node_rows[sample->node],
+                           event->kind | (event->flags & EVENT_HOLDS_GIL ? STATE_HOLDS_GIL : 0),
+                           instruction);
+            previous_us = time_us;
+        }
+    }
+    tracks_free(tracks);
+    return page_table_finish(&table, "thread time value node state instruction");
+}
+
+json_t *page_add_dataset(struct page *page, const struct analysis *analysis, enum side side,
+                         const uint32_t *matches)
+{
+    const struct metric *metric = analysis->query.metric;
+    struct line_costs costs = line_costs_new(analysis, CHARGE_OWN);
+    uint32_t *node_rows = xcalloc(arrlenu(analysis->display->nodes), sizeof *node_rows);
+    json_t *dataset =
+        json_pack("{ss ss sb sb}", "name", metric->name, "title", metric->title, "inBytes",
+                  metric->unit == UNIT_BYTES, "ofOneMoment", metric->sum != SUM_EVENTS);
+    json_object_set_new(dataset, "functions", pack_functions(page, analysis->display, matches));
+    json_object_set_new(dataset, "lines", pack_lines(page, analysis, side, &costs));
+    json_object_set_new(dataset, "nodes", pack_nodes(analysis, &costs, node_rows));
+    json_object_set_new(dataset, "samples", pack_samples(page, analysis, node_rows));
+    free(node_rows);
+    line_costs_free(&costs);
+    json_array_append_new(page->datasets, dataset);
+    return dataset;
+}

@@ -1,0 +1,160 @@
+"use strict";
+// Adds up the samples of the selected threads and range of time.
+
+/**
+ * @typedef {object} Scope
+ * @property {[number, number] | null} range In nanoseconds.
+ * @property {Set<number>} threads All of them if it is empty.
+ */
+
+const DOMAIN_COLOURS = ["own", "native", "kernel"];
+const DOMAIN_NAMES = ["interpreter", "native", "kernel"];
+
+class Costs {
+  /** @param {Dataset} data @param {Scope} scope */
+  constructor(data, scope) {
+    this.data = data;
+    const lineCount = data.lines.owner.length;
+    this.nodeSelf = new Float64Array(data.line.length);
+    this.instructionSelf = new Float64Array(data.report.assembly.instructions.rows);
+    for (const [thread, [start, end]] of data.tracks)
+      if (scope.threads.size === 0 || scope.threads.has(thread))
+        this.addSamples(start, end, data.metric.ofOneMoment ? null : scope.range);
+
+    this.nodeTotal = this.nodeSelf.slice();
+    for (let node = data.line.length - 1; node > 0; node--)
+      this.nodeTotal[data.parent[node]] += this.nodeTotal[node];
+    this.total = this.nodeTotal[0];
+
+    this.functionSelf = new Float64Array(data.functions.name.length);
+    this.functionTotal = new Float64Array(data.functions.name.length);
+    /** A Python line's own cost includes the native code that it calls. */
+    this.lineSelf = new Float64Array(lineCount);
+    this.lineTotal = new Float64Array(lineCount);
+    this.lineCharged = new Float64Array(lineCount);
+    this.lineDomains = new Float64Array(lineCount * DOMAIN.count);
+    /** The part of `lineCharged` that is in or under the line's main callee. */
+    this.lineCallee = new Float64Array(lineCount);
+    this.lineCalls = new Uint8Array(lineCount);
+    this.addNodes();
+  }
+
+  /** A sample of time counts as far as it overlaps the range. @param {number} start @param {number} end @param {Scope["range"]} range */
+  addSamples(start, end, range) {
+    const { time, value, node, instruction } = this.data.samples;
+    const inBytes = this.data.metric.inBytes;
+    for (let i = start; i < end; i++) {
+      let weight = value[i];
+      if (range && inBytes) weight = time[i] > range[0] && time[i] <= range[1] ? weight : 0;
+      else if (range) weight = Math.min(time[i], range[1]) - Math.max(time[i] - weight, range[0]);
+      if (weight <= 0) continue;
+      this.nodeSelf[node[i]] += weight;
+      this.instructionSelf[instruction[i]] += weight;
+    }
+  }
+
+  addNodes() {
+    const data = this.data;
+    const inCallee = new Uint8Array(data.line.length);
+    for (let node = 1; node < data.line.length; node++) {
+      const total = this.nodeTotal[node];
+      if (total === 0) continue;
+      const self = this.nodeSelf[node];
+      const line = data.line[node];
+      const owner = data.owner[node];
+      const charged = data.charged[node];
+      if (data.firstOfFunction[node]) this.functionTotal[owner] += total;
+      this.lineCalls[data.line[data.parent[node]]] = 1;
+      if (data.firstOfLine[node]) this.lineTotal[line] += total;
+      if (charged !== line)
+        inCallee[node] = inCallee[data.parent[node]] || Number(this.isCallee(owner, charged));
+      if (self === 0) continue;
+      this.functionSelf[owner] += self;
+      this.lineSelf[line] += self;
+      if (data.python[node] !== line) this.lineSelf[data.python[node]] += self;
+      this.lineCharged[charged] += self;
+      this.lineDomains[charged * DOMAIN.count + data.domain[node]] += self;
+      if (inCallee[node]) this.lineCallee[charged] += self;
+    }
+  }
+
+  /** A callee without a name stands for all such code in its module. @param {number} owner @param {number} line */
+  isCallee(owner, line) {
+    const callee = this.data.lines.callee[line];
+    const { unnamed, module } = this.data.functions;
+    return owner === callee || Boolean(unnamed[owner] && unnamed[callee] && module[owner] === module[callee]);
+  }
+
+  /** "97% in dgemm_kernel", or "". @param {number} line */
+  calleeText(line) {
+    const callee = this.data.lines.callee[line];
+    if (this.lineCallee[line] === 0) return "";
+    const name = this.data.functions.unnamed[callee] ? this.data.module(callee) : this.data.name(callee);
+    return `${Math.round((100 * this.lineCallee[line]) / this.lineCharged[line])}% in ${name}`;
+  }
+
+  /** What is charged to some lines, by where it is spent. @param {number[]} lines @param {number} whole */
+  domainBar(lines, whole) {
+    const parts = DOMAIN_COLOURS.map((_, domain) =>
+      sumOf(lines, (line) => this.lineDomains[line * DOMAIN.count + domain]),
+    );
+    const bar = makeBar(parts.map((part, domain) => [DOMAIN_COLOURS[domain], part]), whole);
+    bar.title = parts.map((part, domain) => `${DOMAIN_NAMES[domain]} ${this.data.amount(part)}`).join(", ");
+    return bar;
+  }
+
+  /** The nodes with a cost that pass a test. @param {(node: number) => unknown} passes */
+  nodesWhere(passes) {
+    const nodes = [];
+    for (let node = 1; node < this.nodeTotal.length; node++)
+      if (this.nodeTotal[node] > 0 && passes(node)) nodes.push(node);
+    return nodes;
+  }
+
+  /** The cost of the stacks that have a node which passes a test. @param {(node: number) => unknown} passes */
+  totalWhere(passes) {
+    let total = 0;
+    for (let node = 1; node < this.nodeTotal.length; node++) {
+      if (!passes(node)) continue;
+      total += this.nodeTotal[node];
+      node = this.data.end[node] - 1;
+    }
+    return total;
+  }
+}
+
+/** @template T @param {T[]} items @param {(item: T) => number} valueOf */
+function sumOf(items, valueOf) {
+  return items.reduce((sum, item) => sum + valueOf(item), 0);
+}
+
+/** The indexes of the values above 0, highest first. @param {Float64Array} values */
+function ranked(values) {
+  const indexes = [];
+  for (let i = 0; i < values.length; i++) if (values[i] > 0) indexes.push(i);
+  return indexes.sort((a, b) => values[b] - values[a]);
+}
+
+/** Which functions and lines hold a text, in any case. An empty one matches nothing. */
+class Search {
+  /** @param {Dataset} data @param {string} text */
+  constructor(data, text) {
+    const wanted = text.trim().toLowerCase();
+    const holds = (/** @type {string} */ name) => wanted !== "" && name.toLowerCase().includes(wanted);
+    this.active = wanted !== "";
+    this.functions = new Uint8Array(data.functions.name.length);
+    this.lines = new Uint8Array(data.lines.owner.length);
+    if (!this.active) return;
+    for (let owner = 1; owner < this.functions.length; owner++)
+      this.functions[owner] = Number([data.name(owner), data.home(owner), data.module(owner)].some(holds));
+    for (let line = 1; line < this.lines.length; line++)
+      this.lines[line] = this.functions[data.lines.owner[line]] || Number(holds(data.text(line)));
+  }
+}
+
+/** @template T @param {Iterable<T>} items @param {(item: T) => number} keyOf @returns {Map<number, T[]>} */
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
+  return groups;
+}
