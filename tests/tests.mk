@@ -9,7 +9,7 @@ SIGNAL_TEST_OBJECTS = $(patsubst %.c,$(BUILD)/reader/%.o,$(wildcard preload/sign
 
 .PHONY: unit pytest
 unit: $(UNIT_PROGRAMS)
-	@status=0; for program in $^; do $$program || status=1; done; exit $$status
+	@status=0; for program in $^; do timeout -v 300 $$program || status=1; done; exit $$status
 
 pytest: all
 	PYSHIM_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest $(T)

@@ -162,7 +162,8 @@ UNINSTRUMENTED static void realigned(const void *chain)
 UNINSTRUMENTED static void through_libc(const void *chain)
 {
     struct timespec now;
-    KEEP(timespec_get(&now, TIME_UTC));
+    /* Not the time itself: stepped slowly, the vDSO would read that again for ever. */
+    KEEP(clock_getres(CLOCK_MONOTONIC, &now));
     NEXT(chain);
     KEEP(chain);
 }
