@@ -1,10 +1,12 @@
 """Programs that embed Python, each compiled for real."""
 
 import re
+import sysconfig
+from pathlib import Path
 
 import pytest
 from cpython import FAST, SCRIPTS, assert_exact, outline, spinner
-from harness import build, find_python, pythons
+from harness import build, find_python, missing, pythons
 
 EMBEDDED = ("3.7", "3.9.7", "3.10", "system", "3.12", "3.13", "3.14t", "3.15")
 HOST_FRAMES = (".py:", "run_script", "prepare", "enter_from_thread", "in_subinterpreter")
@@ -25,7 +27,7 @@ def run_host(lab, python, *arguments):
 @pytest.mark.parametrize("binding", ["boost", "pybind11"])
 def test_a_bound_class_that_calls_back(lab, binding, form):
     python = find_python()
-    options = ["-c", "-O1", "-fPIC", *python.cflags]
+    options = ["-c", "-Og", "-g1", "-fPIC", *python.cflags]
     engine = build(f"cpython/engine_{binding}.cpp", flags=options, output="engine.o")
     libraries = ["-lboost_python{}{}".format(*python.version)] if binding == "boost" else []
     if form == "executable":
@@ -66,6 +68,18 @@ def test_a_subinterpreter_is_beneath_the_frames_that_started_it(lab, python):
     assert_exact(outlines, chain)
 
 
+def test_a_host_that_links_python_statically_and_exports_nothing(lab):
+    python = find_python()
+    archive = Path(sysconfig.get_config_var("LIBPL"), sysconfig.get_config_var("LIBRARY"))
+    if not archive.exists():
+        missing(archive)
+    libraries = sysconfig.get_config_var("MODLIBS").split()
+    flags = ["-no-pie", *python.cflags, archive, "-lm", *(f for f in libraries if f[:2] == "-l")]
+    host = build("cpython/host.cpp", flags=flags)
+    capture = lab.preload(host, "main", lab.write("app.py", spinner("hot")), env=FAST)
+    assert_exact(outline(capture.stacks, *HOST_FRAMES), "run_script <module> hot")
+
+
 def load_late(lab, *interpreters):
     arguments = []
     for number, python in enumerate(interpreters):
@@ -89,8 +103,10 @@ def test_one_libpython_after_another(lab):
     assert_exact(outlines, *chains)
 
 
-def test_an_unknown_libpython_loaded_late_is_explained(lab):
-    flags = ["-DMINOR=99", "-Wl,-z,nodelete"]
+@pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
+def test_an_unknown_libpython_loaded_late_is_explained(lab, hash_style):
+    flags = ["-DMINOR=99", f"-Wl,-z,nodelete,--hash-style={hash_style}"]
     library = build("cpython/impostor.c", flags=flags, output="libpython.so")
     capture = lab.preload(build("cpython/late_host.c"), library, "", library)
     assert "Python 3.99.0 is a version whose layout is unknown" in capture.result.stderr
+    assert "layout is unknown" in capture.report()

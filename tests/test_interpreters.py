@@ -170,6 +170,44 @@ chain.spin(0.03)
     assert capture.folded("--thread", "MainThread").weight("<module>", "chain_spin") > 0
 
 
+@pythons("system", "3.12", "3.13", "3.15")
+def test_a_subinterpreter_run_by_another_thread_is_never_shown_in_its_creator(lab, python):
+    script = f"""
+import sys, threading, chain
+interpreters = __import__("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
+def guest(interpreter):
+    interpreters.run_string(interpreter, {spinner("hot", 0.1)!r})
+def creator():
+    thread = threading.Thread(target=guest, args=[interpreters.create()], name="guest")
+    thread.start()
+    while thread.is_alive():
+        chain.spin_released(0.005)
+creator()
+"""
+    capture = lab.preload(python, lab.write("app.py", script), env=chain_env(python))
+    outlines = outline(capture.stacks, "app.py:", "<string>:", "<script>:", "chain_")
+    assert_exact(outlines, "<module> creator chain_spin_released", "guest <module> hot")
+
+
+@pythons("3.8", "3.10", "3.12")
+def test_a_trace_function_keeps_the_order(lab, python):
+    script = """
+import chain, sys
+def tracer(frame, event, argument):
+    chain.spin(0.01)
+    return tracer
+def traced():
+    chain.spin_released(0.03)
+sys.settrace(tracer)
+chain.call(traced)
+sys.settrace(None)
+"""
+    capture = lab.preload(python, lab.write("app.py", script), env=chain_env(python))
+    chains = ["traced tracer chain_spin", "traced chain_spin_released"]
+    outlines = outline(capture.stacks, "app.py:", "chain_")
+    assert_exact(outlines, *(f"<module> chain_call {chain}" for chain in chains))
+
+
 @pythons("3.13", "3.14", "3.15")
 def test_jit_code_is_charged_to_its_function_with_no_line(lab, python):
     script = """

@@ -5,6 +5,7 @@
 
 #include "notice.h"
 #include "pyshim/time.h"
+#include "python/unexported.h"
 #include "signal/python_symbol.h"
 #include "signal/state.h"
 
@@ -53,6 +54,7 @@ void interpreter_attach(void)
             python_runtime_find(&runtime);
     } else {
         interpreter->image_start_ns = image_start_ns = (int64_t)time_now_ns(CLOCK_REALTIME);
+        unexported_find();
         find_or_explain(&runtime);
         if (runtime.finding == PYTHON_READY)
             full_version = complete_version(runtime.version);

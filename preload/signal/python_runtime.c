@@ -116,7 +116,7 @@ static void find(void *argument)
     runtime->layout = *layout;
     runtime->code_type = look_up("PyCode_Type").address;
     runtime->bytes_type = look_up("PyBytes_Type").address;
-    struct python_symbol eval = look_up("_PyEval_EvalFrameDefault");
+    struct python_symbol eval = look_up(PYTHON_EVAL_SYMBOL);
     runtime->eval_start = eval.address;
     runtime->eval_end = eval.address + eval.size;
     struct python_symbol state = look_up("_PyRuntime");

@@ -6,6 +6,8 @@
 #define OBJECTS_MAX 65536
 #define CHAIN_MAX 65536
 
+struct python_unexported python_unexported;
+
 struct tables {
     const ElfW(Sym) * symbols;
     const char *names;
@@ -75,6 +77,11 @@ static uint32_t find_by_sysv_hash(const struct tables *tables, const char *name)
 
 struct python_symbol python_symbol_find(const struct link_map *first, const char *name)
 {
+    for (size_t i = 0; i < python_unexported.count; i++) {
+        const ElfW(Sym) *symbol = python_unexported.symbols[i];
+        if (python_word_is(python_unexported.names + symbol->st_name, name))
+            return (struct python_symbol){first->l_addr + symbol->st_value, symbol->st_size, first};
+    }
     const struct link_map *object = first;
     for (int left = OBJECTS_MAX; object && left; left--, object = object->l_next) {
         struct tables tables = tables_of(object);

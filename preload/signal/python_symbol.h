@@ -1,9 +1,21 @@
-/* Looks up exported symbols without calling the loader. */
+/* Looks up the interpreter's symbols without calling the loader. */
 #ifndef PYSHIM_SIGNAL_PYTHON_SYMBOL_H
 #define PYSHIM_SIGNAL_PYTHON_SYMBOL_H
 
 #include <link.h>
 #include <stdint.h>
+
+#define PYTHON_EVAL_SYMBOL "_PyEval_EvalFrameDefault"
+#define PYTHON_UNEXPORTED_MAX 16384
+
+/* The interpreter's symbols in a program that does not export them. Set once, at start. */
+struct python_unexported {
+    size_t count;
+    const char *names;
+    const ElfW(Sym) * symbols[PYTHON_UNEXPORTED_MAX];
+};
+
+extern struct python_unexported python_unexported;
 
 struct python_symbol {
     uintptr_t address; /* 0 if there is none */
