@@ -6,6 +6,7 @@
 #define PYSHIM_RULES_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* How to find the CFA: the caller's sp, with the return address in the word below it. */
@@ -110,6 +111,36 @@ static inline struct rule rules_find(const struct rule_table *table, uint32_t ge
                                                                                       : missing;
     }
     return missing;
+}
+
+struct rules_cursor {
+    uint64_t sp;
+    uint64_t fp_address; /* where fp is stored: few frames need it, so it is read late */
+};
+
+/* Moves to the caller's frame, unless the rule is of another sort or leads down the stack.
+ * `load` reads a word of the stack. */
+__attribute__((always_inline)) static inline bool
+rules_step(struct rules_cursor *cursor, const struct rule *rule,
+           uint64_t (*load)(void *stack, uint64_t address), void *stack)
+{
+    uint64_t cfa = 0;
+    if (__builtin_expect(rule->kind == RULE_SP, 1)) {
+        cfa = cursor->sp + rule->cfa_offset;
+    } else if (rule->kind == RULE_FP) {
+        cfa = load(stack, cursor->fp_address) + rule->cfa_offset;
+    } else if (rule->kind == RULE_SP_INDIRECT) {
+        cfa = load(stack, cursor->sp + rule->cfa_offset) + sizeof cfa;
+    } else if (rule->kind == RULE_FP_INDIRECT) {
+        cursor->fp_address = load(stack, cursor->fp_address);
+        cfa = load(stack, cursor->fp_address + rule->cfa_offset);
+    }
+    if (cfa <= cursor->sp)
+        return false;
+    uint64_t saved = cfa + rule->fp_slot * sizeof cfa;
+    cursor->fp_address = rule->fp_slot ? saved : cursor->fp_address;
+    cursor->sp = cfa;
+    return true;
 }
 
 #endif

@@ -17,13 +17,9 @@ struct walker {
     struct wire_registers *registers; /* of the innermost frame of the current run of calls */
 };
 
-struct cursor {
-    uint64_t sp;
-    uint64_t fp_address; /* where fp is stored: few frames need it, so it is read late */
-};
-
-static uint64_t load(uint64_t address)
+static inline uint64_t load(void *stack, uint64_t address)
 {
+    (void)stack;
     return *(const volatile uint64_t *)address;
 }
 
@@ -85,28 +81,6 @@ static inline uint32_t add_frame(struct native_state *state, uint32_t count, uin
     return count;
 }
 
-/* Moves to the caller's frame, unless the rule is of another sort or leads down the stack. */
-static inline bool step(struct cursor *cursor, const struct rule *rule)
-{
-    uint64_t cfa = 0;
-    if (__builtin_expect(rule->kind == RULE_SP, 1)) {
-        cfa = cursor->sp + rule->cfa_offset;
-    } else if (rule->kind == RULE_FP) {
-        cfa = load(cursor->fp_address) + rule->cfa_offset;
-    } else if (rule->kind == RULE_SP_INDIRECT) {
-        cfa = load(cursor->sp + rule->cfa_offset) + WORD;
-    } else if (rule->kind == RULE_FP_INDIRECT) {
-        cursor->fp_address = load(cursor->fp_address);
-        cfa = load(cursor->fp_address + rule->cfa_offset);
-    }
-    if (cfa <= cursor->sp)
-        return false;
-    uint64_t saved = cfa + rule->fp_slot * WORD;
-    cursor->fp_address = rule->fp_slot ? saved : cursor->fp_address;
-    cursor->sp = cfa;
-    return true;
-}
-
 static bool is_return_address(uint64_t address)
 {
     const unsigned char *code = (const unsigned char *)address;
@@ -118,19 +92,19 @@ static bool is_return_address(uint64_t address)
  *
  * Each site predicts its caller, and the stack only confirms that. The processor can so run ahead
  * and fetch many frames at once, where a look-up would wait for each return address in turn. */
-static enum rule_kind walk_calls(const struct walker *walker, struct cursor *result)
+static enum rule_kind walk_calls(const struct walker *walker, struct rules_cursor *result)
 {
     struct native_state *state = walker->state;
     const uint64_t *registers = walker->registers->value;
-    struct cursor cursor = {registers[ARCH_SP], (uint64_t)&registers[ARCH_FP]};
+    struct rules_cursor cursor = {registers[ARCH_SP], (uint64_t)&registers[ARCH_FP]};
     struct native_site scratch = {
         .rule = rules_find(walker->rules, state->generation, registers[ARCH_PC])};
     scratch.rule.start = 0;
 
     struct native_site *site = &scratch;
     uint32_t count = state->walk.count;
-    while (step(&cursor, &site->rule)) {
-        uint64_t return_address = load(cursor.sp - WORD);
+    while (rules_step(&cursor, &site->rule, load, NULL)) {
+        uint64_t return_address = load(NULL, cursor.sp - WORD);
         struct native_site *callee = site;
         site = &state->sites[callee->rule.start];
         if (__builtin_expect(site->return_address != return_address || !return_address, 0)) {
@@ -149,11 +123,11 @@ static enum rule_kind walk_calls(const struct walker *walker, struct cursor *res
 }
 
 /* Leaves the registers that are known of the last frame, which is not the first of its run. */
-static void keep_registers(const struct walker *walker, const struct cursor *cursor)
+static void keep_registers(const struct walker *walker, const struct rules_cursor *cursor)
 {
     const struct native_state *state = walker->state;
     struct wire_registers *registers = walker->registers;
-    registers->value[ARCH_FP] = load(cursor->fp_address);
+    registers->value[ARCH_FP] = load(NULL, cursor->fp_address);
     registers->value[ARCH_SP] = cursor->sp;
     registers->value[ARCH_PC] = state->frames[state->walk.count - 1].pc;
     registers->valid = 1U << ARCH_FP | 1U << ARCH_SP | 1U << ARCH_PC;
@@ -168,7 +142,7 @@ static void walk_runs(void *argument)
     while (add_frame(walker->state, walk->count, registers[ARCH_PC], registers[ARCH_SP])) {
         uint16_t count = walk->count;
         uint32_t omitted = walk->omitted;
-        struct cursor cursor = {0};
+        struct rules_cursor cursor = {0};
         enum rule_kind kind = walk_calls(walker, &cursor);
         if (kind == RULE_SIGNAL) {
             arch_registers_of(walker->registers, (const ucontext_t *)cursor.sp);

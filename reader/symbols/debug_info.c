@@ -4,18 +4,27 @@
 #include <gelf.h>
 #include <libdeflate.h>
 
-#include "base/containers.h"
+#include "base/index.h"
 #include "symbols/demangle.h"
+#include "symbols/line_table.h"
 #include "symbols/scopes.h"
 
 #define ORIGINS_MAX 16
 #define DEFLATE_RATIO_MAX 1032
+
+struct unit_lines {
+    uint64_t offset; /* in .debug_line */
+    struct line_table *table;
+};
 
 struct debug_info {
     Elf *elf;
     Dwarf *dwarf;
     struct scopes *scopes;
     void **inflated; /* the contents of sections */
+    Elf_Data *line_section;
+    struct unit_lines *lines; /* from entry 1 */
+    struct index line_index;
 };
 
 static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
@@ -98,6 +107,9 @@ struct debug_info *debug_info_new(const struct binary *binary)
         debug_info_free(info);
         return NULL;
     }
+    GElf_Shdr header;
+    info->line_section = elf_getdata(find_section(info->elf, ".debug_line", &header), NULL);
+    arrput(info->lines, (struct unit_lines){0});
     info->scopes = scopes_new(info->dwarf);
     return info;
 }
@@ -106,6 +118,10 @@ void debug_info_free(struct debug_info *info)
 {
     if (!info)
         return;
+    for (size_t i = 0; i < arrlenu(info->lines); i++)
+        line_table_free(info->lines[i].table);
+    arrfree(info->lines);
+    index_free(&info->line_index);
     scopes_free(info->scopes);
     dwarf_end(info->dwarf);
     elf_end(info->elf);
@@ -145,19 +161,39 @@ static char *source_path(Dwarf_Die *unit, const char *file)
     return resolved;
 }
 
-/* dwarf_decl_file would do for one of the two attributes, but rejects DWARF 5's file 0. */
-static char *file_of(Dwarf_Die *die, int name)
+static char *file_at(const struct debug_info *info, Dwarf_Die *unit, uint64_t index)
+{
+    /* A unit may be in another file: a split one, or one that dwz shares between binaries. */
+    Elf_Data *section = dwarf_cu_getdwarf(unit->cu) == info->dwarf ? info->line_section : NULL;
+    return source_path(unit, dwarf_filesrc(line_table_files(section, unit), index, NULL, NULL));
+}
+
+static char *file_of(const struct debug_info *info, Dwarf_Die *die, int name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word index = 0;
     Dwarf_Die unit;
     Dwarf_Half version = 0;
-    Dwarf_Files *files = NULL;
     if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
         !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        (index == 0 && version < 5))
         return NULL;
-    return source_path(&unit, dwarf_filesrc(files, index, NULL, NULL));
+    return file_at(info, &unit, index);
+}
+
+static void describe_line(struct debug_info *info, struct native_name *name, Dwarf_Die *unit,
+                          uint64_t address)
+{
+    Dwarf_Attribute attribute;
+    struct unit_lines lines = {0};
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &lines.offset) != 0)
+        return;
+    uint32_t id = INDEX_INTERN(&info->line_index, info->lines, lines, sizeof lines.offset);
+    if (!info->lines[id].table)
+        info->lines[id].table = line_table_new(info->line_section, lines.offset);
+    uint32_t file = 0;
+    if (line_table_find(info->lines[id].table, address, &file, &name->line))
+        name->file = file_at(info, unit, file);
 }
 
 /* The entry that declares what `die` defines or is a copy of. */
@@ -204,9 +240,10 @@ static bool is_own_part(Dwarf_Die *outer, Dwarf_Die *call)
            number_of(call, DW_AT_call_line) == number_of(call, DW_AT_decl_line);
 }
 
-static void describe_function(struct native_name *name, Dwarf_Die *die)
+static void describe_function(const struct debug_info *info, struct native_name *name,
+                              Dwarf_Die *die)
 {
-    name->function_file = file_of(die, DW_AT_decl_file);
+    name->function_file = file_of(info, die, DW_AT_decl_file);
     name->first_line = number_of(die, DW_AT_decl_line);
 }
 
@@ -218,19 +255,14 @@ void debug_info_describe(struct debug_info *info, uint64_t address, struct nativ
         return;
     Dwarf_Die *unit = &found[0];
     if (count > 1)
-        describe_function(&arrlast(*names), &found[1]);
+        describe_function(info, &arrlast(*names), &found[1]);
     for (size_t i = 2; i < count; i++) {
         if (is_own_part(&found[i - 1], &found[i]))
             continue;
-        arrlast(*names).file = file_of(&found[i], DW_AT_call_file);
+        arrlast(*names).file = file_of(info, &found[i], DW_AT_call_file);
         arrlast(*names).line = number_of(&found[i], DW_AT_call_line);
         arrput(*names, (struct native_name){.function = inlined_name(unit, &found[i])});
-        describe_function(&arrlast(*names), &found[i]);
+        describe_function(info, &arrlast(*names), &found[i]);
     }
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    int line = 0;
-    if (dwarf_lineno(row, &line) == 0) {
-        arrlast(*names).file = source_path(unit, dwarf_linesrc(row, NULL, NULL));
-        arrlast(*names).line = (uint32_t)line;
-    }
+    describe_line(info, &arrlast(*names), unit, address);
 }

@@ -6,7 +6,7 @@
 #include <sys/ucontext.h>
 
 #define WORD 8
-#define FP UNW_X86_64_RBP
+#define FP UNWIND_ARCH_FP
 #define SP UNW_X86_64_RSP
 #define PC UNW_X86_64_RIP
 #define PLT_ENTRY_BYTES 16

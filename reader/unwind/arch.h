@@ -8,6 +8,8 @@
 #include "pyshim/rules.h"
 #include "pyshim/wire.h"
 
+#define UNWIND_ARCH_FP UNW_X86_64_RBP
+
 /* The rule that says what `frame` does at `address`. It holds up to `*end`, which may be lowered.
  */
 struct rule unwind_arch_rule(Dwarf_Frame *frame, uint64_t address, uint64_t *end);

@@ -20,6 +20,7 @@ struct sample {
     const unsigned char *copy;
     size_t copy_size;
     uint32_t reads;
+    bool uses_rules, has_used_rules;
 };
 
 /* Never answers UNW_ENOINFO, on which libunwind would guess from the frame pointer. */
@@ -56,6 +57,15 @@ static int find_registered_code(unw_addr_space_t addresses, unw_word_t *list, vo
     return -UNW_ENOINFO;
 }
 
+static bool read_copy(const struct sample *sample, uint64_t address, uint64_t *value)
+{
+    uint64_t into = address - sample->copy_address;
+    if (into >= sample->copy_size || sample->copy_size - into < sizeof *value)
+        return false;
+    memcpy(value, sample->copy + into, sizeof *value);
+    return true;
+}
+
 static int read_memory(unw_addr_space_t addresses, unw_word_t address, unw_word_t *value, int write,
                        void *argument)
 {
@@ -63,11 +73,8 @@ static int read_memory(unw_addr_space_t addresses, unw_word_t address, unw_word_
     struct sample *sample = argument;
     if (write || ++sample->reads > READS_PER_SAMPLE_MAX)
         return -UNW_EINVAL;
-    uint64_t into = address - sample->copy_address;
-    if (into < sample->copy_size && sample->copy_size - into >= sizeof *value) {
-        memcpy(value, sample->copy + into, sizeof *value);
+    if (read_copy(sample, address, value))
         return 0;
-    }
     /* A segment may end inside its last word. */
     const struct unwind_module *module = sample->module;
     *value = 0;
@@ -102,23 +109,67 @@ static unw_addr_space_t addresses_of(struct unwind_space *space)
     return space->addresses;
 }
 
-/* Moves to the caller. Each step starts a cursor of its own, at an address inside the instruction:
- * libunwind's cache does not tell a return address from an interrupted one. */
-static bool step(struct unwind_space *space, struct sample *sample, bool *was_signal)
+/* An address below the copy stands for fp itself: see was_popped in arch.c. */
+static uint64_t load(void *argument, uint64_t address)
+{
+    const struct sample *sample = argument;
+    uint64_t value = address < sample->copy_address ? sample->registers.value[UNWIND_ARCH_FP] : 0;
+    read_copy(sample, address, &value);
+    return value;
+}
+
+/* Most frames of a cold sample are in pages whose rules are known, and that is 20 times as fast. */
+static bool step_by_rule(struct sample *sample, const struct rule *rule)
+{
+    uint64_t *values = sample->registers.value;
+    struct rules_cursor cursor = {values[UNW_REG_SP], 0};
+    uint64_t return_address = 0;
+    if (!rules_step(&cursor, rule, load, sample) ||
+        !read_copy(sample, cursor.sp - sizeof return_address, &return_address) || !return_address)
+        return false;
+    values[UNWIND_ARCH_FP] = load(sample, cursor.fp_address);
+    values[UNW_REG_SP] = cursor.sp;
+    values[UNW_REG_IP] = return_address - 1;
+    sample->registers.valid = 1U << UNWIND_ARCH_FP | 1U << UNW_REG_SP | 1U << UNW_REG_IP;
+    sample->has_used_rules = true;
+    return true;
+}
+
+/* Each step starts a cursor of its own, at an address inside the instruction: libunwind's cache
+ * does not tell a return address from an interrupted one. */
+static bool step_by_libunwind(struct unwind_space *space, struct sample *sample, bool *was_signal)
 {
     uint64_t *values = sample->registers.value;
     uint64_t sp = values[UNW_REG_SP];
     unw_cursor_t cursor;
-    sample->module = unwind_space_find(space, values[UNW_REG_IP]);
-    if (!sample->module || !sample->module->tables || !addresses_of(space) ||
-        unw_init_remote(&cursor, space->addresses, sample) != 0 || unw_step(&cursor) <= 0)
+    if (!addresses_of(space) || unw_init_remote(&cursor, space->addresses, sample) != 0 ||
+        unw_step(&cursor) <= 0)
         return false;
-    *was_signal = unw_is_signal_frame(&cursor) > 0;
-    unwind_arch_read_caller(&cursor, *was_signal, &sample->registers);
-    if (*was_signal)
-        return true;
+    bool is_signal = unw_is_signal_frame(&cursor) > 0;
+    unwind_arch_read_caller(&cursor, is_signal, &sample->registers);
     /* vfork holds its return address in a register, so its frame is empty. */
-    return values[UNW_REG_IP]-- && values[UNW_REG_SP] >= sp;
+    if (!is_signal && (!values[UNW_REG_IP]-- || values[UNW_REG_SP] < sp))
+        return false;
+    *was_signal = is_signal;
+    return true;
+}
+
+/* Moves to the caller. `*was_signal` changes only on success. */
+static bool step(struct unwind_space *space, struct sample *sample, bool *was_signal)
+{
+    uint64_t pc = sample->registers.value[UNW_REG_IP];
+    const struct unwind_module *module = sample->module = unwind_space_find(space, pc);
+    if (!module || !module->tables)
+        return false;
+    struct rule rule = unwind_tables_known_rule(module->tables, pc - module->bias);
+    if (rule.kind == RULE_NONE || rule.kind == RULE_ROOT) {
+        sample->has_used_rules = false; /* more registers would not help */
+        return false;
+    }
+    if (!sample->uses_rules || !step_by_rule(sample, &rule))
+        return step_by_libunwind(space, sample, was_signal);
+    *was_signal = false;
+    return true;
 }
 
 static bool is_root(const struct unwind_space *space, uint64_t pc)
@@ -137,21 +188,17 @@ static bool is_in_call(const struct unwind_space *space, uint64_t pc)
            call_site_precedes(code + sizeof code);
 }
 
-bool unwind_finish(struct unwind_space *space, const struct wire_registers *registers,
-                   const unsigned char *copy, size_t copy_size, struct wire_native_frame **frames)
+/* Adds the callers of the last frame, and returns whether they reach the root. */
+static bool walk(struct unwind_space *space, struct sample *sample,
+                 struct wire_native_frame **frames)
 {
     struct wire_native_frame frame = arrlast(*frames);
-    unwind_space_meet(space, frame.pc);
-    if (!registers)
-        return is_root(space, frame.pc);
-
-    struct sample sample = {*registers, NULL, frame.sp, copy, copy_size, 0};
-    uint64_t *values = sample.registers.value;
+    uint64_t *values = sample->registers.value;
     values[UNW_REG_IP] = frame.pc;
     values[UNW_REG_SP] = frame.sp;
     bool is_certain = true; /* that the last frame is one, whatever its own tables say */
-    for (size_t left = copy_size / sizeof(uint64_t); left && step(space, &sample, &is_certain);
-         left--) {
+    for (size_t left = sample->copy_size / sizeof frame.pc;
+         left && step(space, sample, &is_certain); left--) {
         frame = (struct wire_native_frame){values[UNW_REG_IP], values[UNW_REG_SP]};
         arrput(*frames, frame);
         if (unwind_space_find(space, frame.pc))
@@ -162,4 +209,26 @@ bool unwind_finish(struct unwind_space *space, const struct wire_registers *regi
     if (!is_certain && !is_in_call(space, frame.pc))
         arrsetlen(*frames, arrlenu(*frames) - 1);
     return false;
+}
+
+bool unwind_finish(struct unwind_space *space, const struct wire_registers *registers,
+                   const unsigned char *copy, size_t copy_size, struct wire_native_frame **frames)
+{
+    size_t count = arrlenu(*frames);
+    struct wire_native_frame last = arrlast(*frames);
+    unwind_space_meet(space, last.pc);
+    if (!registers)
+        return is_root(space, last.pc);
+
+    const struct sample start = {
+        .registers = *registers, .copy_address = last.sp, .copy = copy, .copy_size = copy_size};
+    struct sample sample = start;
+    sample.uses_rules = true;
+    bool is_whole = walk(space, &sample, frames);
+    if (is_whole || !sample.has_used_rules)
+        return is_whole;
+    /* Rules follow no register but fp, and the last frame may have needed another. */
+    arrsetlen(*frames, count);
+    sample = start;
+    return walk(space, &sample, frames);
 }

@@ -1,7 +1,13 @@
 #include "unwind/tables.h"
 
+#include <gelf.h>
+
 #include "base/containers.h"
+#include "base/text.h"
 #include "unwind/arch.h"
+
+/* From an entry point to the end of its last call. */
+#define ENTRY_CODE_BYTES 64
 
 struct page_rows {
     uint64_t key;
@@ -14,6 +20,7 @@ struct unwind_tables {
     Elf *elf;
     Dwarf_CFI *cfi;
     struct frame_index index;
+    uint64_t entry; /* of a program or the loader; else 0 */
     struct page_rows *pages;
     /* The stretch of the file that was last read: libunwind asks for it a byte at a time. */
     uint64_t window_address;
@@ -41,6 +48,16 @@ void unwind_tables_free(struct unwind_tables *tables)
     free(tables);
 }
 
+/* Linkers give an ordinary library an entry point too, at whatever its first function is. */
+static uint64_t entry_point(Elf *elf, const char *path)
+{
+    bool is_runnable = text_starts_with(lbasename(path), "ld-");
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+        is_runnable |= header.p_type == PT_INTERP;
+    return is_runnable ? elf64_getehdr(elf)->e_entry : 0;
+}
+
 static void open_file(struct unwind_tables *tables)
 {
     if (tables->is_open)
@@ -48,6 +65,7 @@ static void open_file(struct unwind_tables *tables)
     tables->is_open = true;
     tables->elf = binary_is_intact(tables->binary) ? binary_elf(tables->binary) : NULL;
     tables->index = frame_index_read(tables->elf);
+    tables->entry = tables->index.count ? entry_point(tables->elf, tables->binary->path) : 0;
 }
 
 const struct frame_index *unwind_tables_index(struct unwind_tables *tables)
@@ -81,6 +99,19 @@ static Dwarf_CFI *open_cfi(struct unwind_tables *tables)
     return tables->cfi;
 }
 
+/* The kernel starts a process at an entry point, so the code there has no caller. The loader's has
+ * no tables to say so, nor has that of programs from some toolchains. */
+static struct rule rule_without_tables(const struct unwind_tables *tables, uint64_t address,
+                                       uint64_t *end)
+{
+    uint64_t entry = tables->entry;
+    bool is_root = entry && address - entry < ENTRY_CODE_BYTES;
+    uint64_t change = is_root ? entry + ENTRY_CODE_BYTES : entry;
+    if (change > address && change < *end)
+        *end = change;
+    return (struct rule){.kind = is_root ? RULE_ROOT : RULE_NONE};
+}
+
 /* The rule at `address`, which holds up to `*end`. */
 static struct rule derive_rule(struct unwind_tables *tables, uint64_t address, uint64_t *end)
 {
@@ -88,7 +119,7 @@ static struct rule derive_rule(struct unwind_tables *tables, uint64_t address, u
     if (dwarf_cfi_addrframe(tables->cfi, address, &frame) != 0) {
         uint64_t previous = 0;
         frame_index_around(&tables->index, address, &previous, end);
-        return (struct rule){.kind = RULE_NONE};
+        return rule_without_tables(tables, address, end);
     }
     dwarf_frame_info(frame, NULL, end, NULL);
     struct rule rule = unwind_arch_rule(frame, address, end);
@@ -134,10 +165,23 @@ const struct rule *unwind_tables_rows(struct unwind_tables *tables, uint64_t pag
     return rows;
 }
 
+struct rule unwind_tables_known_rule(struct unwind_tables *tables, uint64_t address)
+{
+    uint64_t page = address >> RULES_PAGE_BITS;
+    const struct rule *rows = hmget(tables->pages, page);
+    if (!rows)
+        return (struct rule){.kind = RULE_MISSING};
+    return rules_search((const _Atomic struct rule *)rows, arrlenu(rows),
+                        address % RULES_PAGE_BYTES);
+}
+
 bool unwind_tables_is_root(struct unwind_tables *tables, uint64_t address)
 {
     uint64_t end = 0;
-    return open_cfi(tables) && derive_rule(tables, address, &end).kind == RULE_ROOT;
+    struct rule rule = unwind_tables_known_rule(tables, address);
+    if (rule.kind == RULE_MISSING && open_cfi(tables))
+        rule = derive_rule(tables, address, &end);
+    return rule.kind == RULE_ROOT;
 }
 
 size_t unwind_tables_page_count(const struct unwind_tables *tables)

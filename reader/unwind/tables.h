@@ -14,6 +14,9 @@ bool unwind_tables_read(struct unwind_tables *tables, uint64_t address, void *by
 /* The rows of a page, as an stb_ds array that `tables` owns. The first starts at 0. */
 const struct rule *unwind_tables_rows(struct unwind_tables *tables, uint64_t page);
 
+/* The rule at `address` if its page has been derived already; else RULE_MISSING. */
+struct rule unwind_tables_known_rule(struct unwind_tables *tables, uint64_t address);
+
 /* Whether the code at `address` declares that it has no caller. */
 bool unwind_tables_is_root(struct unwind_tables *tables, uint64_t address);
 
