@@ -25,7 +25,7 @@ INDIRECT = {
 }
 
 # Their addresses are taken only to be given to the kernel.
-HANDLERS = {"dispatch_sample_signal", "dispatch_fault_signal"}
+HANDLERS = {"dispatch_sample_signal", "dispatch_fault_signal", "dispatch_fault_to_intruder"}
 
 # The frames between a function that passes another's address and that other.
 RELAYS = ("guard_run", "arch_call")

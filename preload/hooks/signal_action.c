@@ -48,22 +48,11 @@ bool signals_start(void)
     return pthread_atfork(NULL, NULL, in_forked_child) == 0;
 }
 
-/* What the program would find, in a process that may have replaced our handler for itself. */
-static struct action believed_action(int number)
-{
-    struct action action = {0};
-    kernel_action(number, NULL, &action);
-    bool is_ours = action.handler_with_info == dispatch_sample_signal ||
-                   action.handler_with_info == dispatch_fault_signal;
-    return is_ours ? action_get(number) : action;
-}
-
-static struct action set_action(int number, const struct sigaction *wanted)
+static void set_action(int number, const struct sigaction *wanted)
 {
     if (dispatch_in_borrowed_memory()) {
-        struct action old = believed_action(number);
         REAL(sigaction)(number, wanted, NULL);
-        return old;
+        return;
     }
     struct action action = {.handler = wanted->sa_handler,
                             .flags = (unsigned)wanted->sa_flags,
@@ -71,16 +60,16 @@ static struct action set_action(int number, const struct sigaction *wanted)
     siginfo_t discarded;
     while (number == SAMPLE_SIGNAL && !action_catches(&action) && held_take(&discarded))
         continue;
-    return action_exchange(number, &action);
+    action_set(number, &action);
 }
 
 HOOK int sigaction(int number, const struct sigaction *wanted, struct sigaction *old)
 {
     if (!action_is_adopted(number))
         return REAL(sigaction)(number, wanted, old);
-    struct action before = wanted                          ? set_action(number, wanted)
-                           : dispatch_in_borrowed_memory() ? believed_action(number)
-                                                           : action_get(number);
+    struct action before = action_believed(number);
+    if (wanted)
+        set_action(number, wanted);
     if (old) {
         *old = (struct sigaction){.sa_handler = before.handler,
                                   .sa_flags = (int)before.flags,
@@ -161,7 +150,7 @@ void signal_action_before_exec(void)
         int number = owned[i];
         if (!action_is_adopted(number) || action_get(number).handler != SIG_IGN)
             continue;
-        struct action action = believed_action(number);
+        struct action action = action_believed(number);
         if (!dispatch_in_borrowed_memory()) {
             ignored_for_exec |= SIGNAL_BIT(number);
             dispatch_unguarded += number != SAMPLE_SIGNAL;

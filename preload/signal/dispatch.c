@@ -29,7 +29,7 @@ static void call_program(const struct action *action, siginfo_t *info, ucontext_
         if (dispatch_in_borrowed_memory())
             kernel_action(info->si_signo, &reset, NULL);
         else
-            action_exchange(info->si_signo, &reset);
+            action_set(info->si_signo, &reset);
     }
     /* The kernel passes all three arguments, with or without SA_SIGINFO. */
     action->handler_with_info(info->si_signo, info, context);
@@ -38,6 +38,12 @@ static void call_program(const struct action *action, siginfo_t *info, ucontext_
 static void take_sample(const siginfo_t *info, const ucontext_t *context)
 {
     if (dispatch_unguarded)
+        return;
+    /* Only at ticks, which make system calls anyway. */
+    static _Atomic bool is_displaced;
+    if (info->si_code == SI_TIMER)
+        is_displaced = !action_defend(SIGSEGV) || !action_defend(SIGBUS);
+    if (is_displaced)
         return;
     struct postponed postponed;
     postponed.bits = 0;
@@ -121,8 +127,9 @@ static void die_of(const siginfo_t *info)
         held_requeue(info);
 }
 
-void dispatch_fault_signal(int number, siginfo_t *info, void *context)
+static void handle_fault(struct action action, siginfo_t *info, ucontext_t *context)
 {
+    int number = info->si_signo;
     if (guard_recover(info, context))
         return;
     bool was_sent = info->si_code <= 0;
@@ -133,9 +140,18 @@ void dispatch_fault_signal(int number, siginfo_t *info, void *context)
         return;
     }
     /* The kernel drops a signal sent to an init process that has no handler for it. */
-    struct action action = action_get(number);
     if (action_catches(&action))
         call_program(&action, info, context);
     else if (!was_sent || (action.handler == SIG_DFL && kernel_pid() != 1))
         die_of(info);
+}
+
+void dispatch_fault_signal(int number, siginfo_t *info, void *context)
+{
+    handle_fault(action_get(number), info, context);
+}
+
+void dispatch_fault_to_intruder(int number, siginfo_t *info, void *context)
+{
+    handle_fault(action_intruder(number), info, context);
 }

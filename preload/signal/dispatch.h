@@ -63,8 +63,11 @@ static inline bool dispatch_in_borrowed_memory(void)
 
 /* dispatch.c */
 
+#pragma GCC visibility push(hidden)
 void dispatch_sample_signal(int number, siginfo_t *info, void *context);
 void dispatch_fault_signal(int number, siginfo_t *info, void *context);
+void dispatch_fault_to_intruder(int number, siginfo_t *info, void *context);
+#pragma GCC visibility pop
 
 /* Above 0 while a fault signal is not ours, so that a guarded read would kill the process. */
 extern _Atomic int dispatch_unguarded;
@@ -78,10 +81,18 @@ extern _Thread_local volatile bool dispatch_woke_needlessly;
 void action_adopt(int number, const struct action *inherited, void (*restorer)(void));
 bool action_is_adopted(int number);
 struct action action_get(int number);
-struct action action_exchange(int number, const struct action *action);
+void action_set(int number, const struct action *action);
 
 /* Gives the kernel our handler, with the flags that the program's disposition calls for. */
 void action_install(int number);
+
+/* An intruder is a fault handler that was set behind our hooks, as by a raw system call. This puts
+ * the guard back in front of one, and returns false if it cannot. */
+bool action_defend(int number);
+struct action action_intruder(int number);
+
+/* What the program would find in the kernel if we were not there. */
+struct action action_believed(int number);
 
 /* dispatch_mask.c: the kernel never blocks the sampling signal on a sampled thread's behalf.
  * The thread only believes so, and the program's own instances are held here meanwhile. */

@@ -10,6 +10,7 @@ struct disposition {
     struct action versions[VERSIONS];
     _Atomic unsigned written;
     const struct action *_Atomic current;
+    struct action intruder;
 };
 
 static struct disposition dispositions[3];
@@ -43,17 +44,21 @@ static struct action fault_action_for(const struct action *program)
     return action;
 }
 
+static void install(int number, struct action ours)
+{
+    ours.flags |= SA_SIGINFO | KERNEL_SA_RESTORER;
+    ours.restorer = libc_restorer;
+    kernel_action(number, &ours, NULL);
+}
+
 void action_install(int number)
 {
     struct disposition *disposition = disposition_of(number);
     const struct action *program;
     do {
         program = disposition->current;
-        struct action ours =
-            number == SAMPLE_SIGNAL ? sample_action_for(program) : fault_action_for(program);
-        ours.flags |= SA_SIGINFO | KERNEL_SA_RESTORER;
-        ours.restorer = libc_restorer;
-        kernel_action(number, &ours, NULL);
+        install(number,
+                number == SAMPLE_SIGNAL ? sample_action_for(program) : fault_action_for(program));
     } while (program != disposition->current);
 }
 
@@ -77,7 +82,7 @@ struct action action_get(int number)
     return *disposition_of(number)->current;
 }
 
-struct action action_exchange(int number, const struct action *action)
+void action_set(int number, const struct action *action)
 {
     struct disposition *disposition = disposition_of(number);
     struct action *version = &disposition->versions[++disposition->written % VERSIONS];
@@ -86,7 +91,49 @@ struct action action_exchange(int number, const struct action *action)
                                .flags = action->flags | KERNEL_SA_RESTORER,
                                .restorer = libc_restorer,
                                .mask = action->mask & ~UNBLOCKABLE_BITS};
-    struct action old = *atomic_exchange(&disposition->current, version);
+    disposition->current = version;
     action_install(number);
-    return old;
+}
+
+struct action action_intruder(int number)
+{
+    return disposition_of(number)->intruder;
+}
+
+static bool is_ours(const struct action *action)
+{
+    return action->handler_with_info == dispatch_sample_signal ||
+           action->handler_with_info == dispatch_fault_signal ||
+           action->handler_with_info == dispatch_fault_to_intruder;
+}
+
+struct action action_believed(int number)
+{
+    struct action action = {0};
+    kernel_action(number, NULL, &action);
+    if (action.handler_with_info == dispatch_fault_to_intruder)
+        return action_intruder(number);
+    return is_ours(&action) ? action_get(number) : action;
+}
+
+/* An intruder has our handler as its predecessor, and may call it or put it back. So it is not
+ * taken as the program's disposition, which would make a loop, and there is room for one only. */
+bool action_defend(int number)
+{
+    struct action *intruder = &disposition_of(number)->intruder;
+    struct action found = {0};
+    kernel_action(number, NULL, &found);
+    if (is_ours(&found))
+        return true;
+    if (!action_catches(&found)) {
+        action_set(number, &found);
+        return true;
+    }
+    if (intruder->handler && intruder->handler != found.handler)
+        return false;
+    *intruder = found;
+    struct action ours = fault_action_for(&found);
+    ours.handler_with_info = dispatch_fault_to_intruder;
+    install(number, ours);
+    return true;
 }

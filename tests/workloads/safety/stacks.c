@@ -2,6 +2,7 @@
 #include "case.h"
 
 #include <alloca.h>
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -71,9 +72,26 @@ __asm__(".pushsection .text; .type spin_with_wild_frame, @function\n"
         "pop %rbp; ret; .cfi_endproc\n"
         ".size spin_with_wild_frame, . - spin_with_wild_frame; .popsection");
 
-static void *mislead_the_walker(void *trap)
+static struct sigaction predecessor;
+
+static void pass_on(int number, siginfo_t *info, void *context)
 {
-    for (int round = 0; round < 4; round++) {
+    calls[SIGUSR1]++;
+    predecessor.sa_sigaction(number, info, context);
+}
+
+/* As a library that was loaded with RTLD_DEEPBIND would. */
+static void set_handler_through_libc_itself(void)
+{
+    __typeof__(sigaction) *direct = dlsym(dlopen("libc.so.6", RTLD_NOW), "sigaction");
+    direct(SIGSEGV, &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO},
+           &predecessor);
+    spin(100);
+}
+
+static void mislead_the_walker(void *trap)
+{
+    for (int round = 0; round < 5; round++) {
         if (round == 1)
             signal(SIGSEGV, SIG_IGN);
         if (round == 2) {
@@ -81,6 +99,8 @@ static void *mislead_the_walker(void *trap)
             handle(SIGBUS, count, SA_RESETHAND);
         }
         if (round == 3)
+            set_handler_through_libc_itself();
+        if (round == 4)
             mask(SIG_BLOCK, everything());
         FOR_MS (40) {
             spin_with_wild_frame(100000, trap);
@@ -88,7 +108,6 @@ static void *mislead_the_walker(void *trap)
         }
     }
     burn(60);
-    return NULL;
 }
 
 /* The traps lie within the thread's stack, where no check of bounds can rule them out. */
@@ -105,7 +124,10 @@ static void *lay_traps(void *unused)
 CASE(does_not_see_the_faults_of_a_stack_walk)
 {
     join(start(lay_traps, NULL));
-    SHOW(calls[SIGSEGV] + calls[SIGBUS]);
+    SHOW(calls[SIGSEGV] + calls[SIGBUS] + calls[SIGUSR1]);
+    raise(SIGSEGV);
+    SHOW(calls[SIGSEGV]);
+    SHOW(calls[SIGUSR1]);
 }
 
 static stack_t own;
