@@ -6,6 +6,7 @@
 
 #include "analysis/display_frames.h"
 #include "base/index.h"
+#include "base/text.h"
 
 struct position {
     uint32_t node;        /* shown if the stack ends here or in the interpreter's or libc's code */
@@ -38,7 +39,6 @@ static enum domain domain_of(enum role role, enum domain caller)
     case ROLE_KERNEL:
         return DOMAIN_KERNEL;
     case ROLE_WORK:
-    case ROLE_CYTHON_BODY:
     case ROLE_GLUE:
     case ROLE_INVOKER:
         return DOMAIN_NATIVE;
@@ -98,12 +98,30 @@ static void extend_leaf(struct display *display, struct position *at, const stru
 
 static void enter_work(struct display *display, struct position *at, const struct step *step)
 {
-    uint32_t parent = at->anchor;
-    if (step->role == ROLE_CYTHON_BODY &&
-        display_function_at(display, parent)->name ==
-            display->functions[display->lines[step->line].function].name)
-        parent = display->nodes[parent].parent;
-    settle(at, child(display, parent, step->line, step->role));
+    settle(at, child(display, at->anchor, step->line, step->role));
+}
+
+/* A body takes the place of the wrapper that called it. */
+static void drop_wrapper(const struct display *display, struct position *at,
+                         const struct step *step)
+{
+    const char *body = display->functions[display->lines[step->line].function].name;
+    const char *wrapper = display_function_at(display, at->anchor)->name;
+    if (!*wrapper || !text_starts_with(body, wrapper))
+        return;
+    const char *rest = body + strlen(wrapper);
+    if (*rest ? strcmp(rest, "_impl") != 0 : !strchr(body, '.'))
+        return;
+    if (display->nodes[at->node].line == display->nodes[at->anchor].line)
+        at->node = display->nodes[at->node].parent;
+    at->anchor = display->nodes[at->anchor].parent;
+}
+
+static void enter_kernel(struct display *display, struct position *at)
+{
+    uint32_t caller = display_line_at(display, at->node)->function;
+    uint32_t line = display_frames_kernel(display->private->frames, caller);
+    settle(at, child(display, at->node, line, ROLE_KERNEL));
 }
 
 static void enter_interpreter(struct display *display, struct position *at)
@@ -122,6 +140,8 @@ static void enter_import(struct display *display, struct position *at)
 
 static void take_step(struct display *display, struct position *at, const struct step *step)
 {
+    if (step->body && (step->role == ROLE_WORK || step->role == ROLE_BUILTIN))
+        drop_wrapper(display, at, step);
     switch (step->role) {
     case ROLE_INVOKER:
         if (!at->in_glue)
@@ -131,7 +151,6 @@ static void take_step(struct display *display, struct position *at, const struct
         at->entered = true;
         /* fall through */
     case ROLE_WORK:
-    case ROLE_CYTHON_BODY:
         enter_work(display, at, step);
         break;
     case ROLE_SYSTEM: /* at the root, this is the start of the process or thread */
@@ -142,8 +161,10 @@ static void take_step(struct display *display, struct position *at, const struct
         break;
     case ROLE_BUILTIN:
     case ROLE_MARKER:
-    case ROLE_KERNEL:
         extend_both(display, at, step);
+        break;
+    case ROLE_KERNEL:
+        enter_kernel(display, at);
         break;
     case ROLE_DISPATCH:
         extend_leaf(display, at, step);
@@ -171,7 +192,7 @@ static struct position take_frame(struct display *display, struct position at, f
 {
     const struct step *step = display_frames_steps(display->private->frames, frame);
     do {
-        if (display->options.all_frames)
+        if (display->options.all_frames && step->role != ROLE_KERNEL)
             settle(&at, child(display, at.node, step->line, step->role));
         else
             take_step(display, &at, step);
@@ -228,7 +249,7 @@ char *display_line_label(const struct display *display, uint32_t index)
     const struct display_line *line = &display->lines[index];
     const struct display_function *function = &display->functions[line->function];
     if (function->kind == FUNCTION_MARKER)
-        return xstrdup(function->name);
+        return xstrdup(function->kernel ? MARKER_KERNEL : function->name);
     if (function->unnamed)
         return xasprintf("%s+0x%" PRIx64, function->module, line->offset);
     if (function->kind == FUNCTION_PYTHON || (line->line && *line->file))

@@ -37,9 +37,10 @@ struct display_function {
     enum function_kind kind;
     function_id source_function; /* one of the profile's that it stands for; 0 if there is none */
     module_id source_module;
-    bool unnamed; /* native, without a symbol */
-    bool own;     /* Python code of the user's, not of a library */
-    bool kernel;  /* MARKER_KERNEL */
+    bool unnamed;     /* native, without a symbol */
+    bool own;         /* Python code of the user's, not of a library */
+    bool kernel;      /* MARKER_KERNEL: one for each function that enters it, named after that */
+    bool interpreter; /* native, and a part of CPython */
 };
 
 /* A line of a function; for an unnamed function, an address. */

@@ -27,6 +27,7 @@ struct line_key {
 struct known_function {
     uint32_t function, glue;
     enum role role;
+    bool body;
 };
 
 struct display_frames {
@@ -41,6 +42,7 @@ struct display_frames {
     struct known_function *known; /* by function_id */
     uint32_t *first_step;         /* by frame_id; 0 until it is expanded */
     struct step *steps;
+    uint32_t *kernel_lines; /* by the display function that enters the kernel */
 };
 
 /* Takes over `text`. */
@@ -85,17 +87,35 @@ static uint32_t add_line(struct display_frames *frames, struct display_line line
     return id;
 }
 
-uint32_t display_frames_marker(struct display_frames *frames, const char *name)
+/* Takes over `name`. */
+static uint32_t add_marker(struct display_frames *frames, char *name, bool kernel)
 {
     const char *none = frames->profile->strings[0];
-    struct display_function marker = {.name = keep(frames, xstrdup(name)),
+    struct display_function marker = {.name = keep(frames, name),
                                       .file = none,
-                                      .module = none,
+                                      .module = kernel ? MARKER_KERNEL : none,
                                       .kind = FUNCTION_MARKER,
-                                      .kernel = strcmp(name, MARKER_KERNEL) == 0};
-    return add_line(frames, (struct display_line){.function = add_function(frames, marker),
-                                                  .file = none,
-                                                  .text = none});
+                                      .kernel = kernel};
+    struct display_line line = {
+        .function = add_function(frames, marker), .file = none, .text = none};
+    return add_line(frames, line);
+}
+
+uint32_t display_frames_marker(struct display_frames *frames, const char *name)
+{
+    return add_marker(frames, xstrdup(name), false);
+}
+
+uint32_t display_frames_kernel(struct display_frames *frames, uint32_t caller)
+{
+    while (arrlenu(frames->kernel_lines) <= caller)
+        arrput(frames->kernel_lines, 0);
+    if (!frames->kernel_lines[caller]) {
+        const char *name = frames->display->functions[caller].name;
+        frames->kernel_lines[caller] =
+            add_marker(frames, concat(MARKER_KERNEL, caller ? " from " : "", name, NULL), true);
+    }
+    return frames->kernel_lines[caller];
 }
 
 static bool is_own(const struct display_frames *frames, const char *file)
@@ -156,9 +176,13 @@ static struct known_function learn_function(struct display_frames *frames, funct
     struct known_function known = {.role = role_find(&described, &glue)};
     if (known.role == ROLE_GLUE)
         known.glue = display_frames_marker(frames, glue);
-    shown.kernel = known.role == ROLE_KERNEL;
+    shown.interpreter = role_is_interpreter(known.role) && native;
+    known.body = role_is_body(name);
     if (shown.unnamed) {
-        shown.name = keep(frames, xasprintf("%s+0x%" PRIx64, shown.module, offset));
+        const char *module = frames->display->options.full_names
+                                 ? shown.module
+                                 : keep(frames, names_short_module(shown.module));
+        shown.name = keep(frames, xasprintf("%s+0x%" PRIx64, module, offset));
         shown.first_line = 0;
     } else if (frames->display->options.full_names) {
         shown.name = keep(frames, xstrdup(name));
@@ -194,14 +218,18 @@ static struct step make_step(struct display_frames *frames, const struct frame *
         .text = profile->strings[place->text],
         .place = id,
     };
-    return (struct step){.line = add_line(frames, line), .glue = known.glue, .role = known.role};
+    return (struct step){
+        .line = add_line(frames, line), .glue = known.glue, .role = known.role, .body = known.body};
 }
 
-/* What is inlined into the interpreter's machinery is a part of it. */
-static bool passes_role_on(enum role role)
+/* What is inlined into the interpreter's machinery is a part of it. The bytecode loop takes in
+ * everything, since its Python frame comes only after it. */
+static enum role inherit_role(enum role outer, enum role own)
 {
-    return role == ROLE_EVALUATION || role == ROLE_PLUMBING || role == ROLE_IMPORT ||
-           role == ROLE_DISPATCH;
+    if (outer == ROLE_EVALUATION)
+        return outer;
+    bool machinery = outer == ROLE_PLUMBING || outer == ROLE_IMPORT || outer == ROLE_DISPATCH;
+    return machinery && own == ROLE_BUILTIN ? outer : own;
 }
 
 static void expand(struct display_frames *frames, const struct frame *frame)
@@ -213,9 +241,8 @@ static void expand(struct display_frames *frames, const struct frame *frame)
     size_t first = arrlenu(frames->steps);
     while (count--) {
         struct step step = make_step(frames, frame, places[count]);
-        if (arrlenu(frames->steps) > first && step.role == ROLE_BUILTIN &&
-            passes_role_on(frames->steps[first].role))
-            step.role = frames->steps[first].role;
+        if (arrlenu(frames->steps) > first)
+            step.role = inherit_role(frames->steps[first].role, step.role);
         step.last = count == 0;
         arrput(frames->steps, step);
     }
@@ -265,6 +292,7 @@ void display_frames_free(struct display_frames *frames)
     arrfree(frames->function_keys);
     arrfree(frames->line_keys);
     arrfree(frames->steps);
+    arrfree(frames->kernel_lines);
     index_free(&frames->string_index);
     index_free(&frames->function_index);
     index_free(&frames->line_index);

@@ -10,6 +10,7 @@ struct step {
     uint32_t line;
     uint32_t glue; /* with ROLE_GLUE, the line of its marker */
     enum role role;
+    bool body; /* as role_is_body */
     bool last;
 };
 
@@ -21,6 +22,9 @@ void display_frames_free(struct display_frames *frames);
 
 /* Outermost first, up to the one marked `last`. They last until the next call. */
 const struct step *display_frames_steps(struct display_frames *frames, frame_id frame);
+
+/* The line of the kernel's time under a display function. */
+uint32_t display_frames_kernel(struct display_frames *frames, uint32_t caller);
 
 /* The line of the marker with this name. */
 uint32_t display_frames_marker(struct display_frames *frames, const char *name);

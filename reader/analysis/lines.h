@@ -6,15 +6,16 @@
 
 enum charge {
     CHARGE_PYTHON, /* the innermost Python line of the stack */
-    CHARGE_OWN,    /* the innermost line of the user's code; without one, as CHARGE_PYTHON */
+    CHARGE_OWN,    /* the innermost line of the user's code, or else of any. Functions that share
+                    * a line, as a lambda does, share the first of their display lines. */
 };
 
 struct line_cost {
     int64_t self;                  /* charged to the line */
     int64_t domains[DOMAIN_COUNT]; /* `self`, split */
     uint32_t threads;              /* that `self` came from */
-    /* The display function beneath the line that explains most of `self`: the deepest that holds
-     * half of it, else the largest; 0 if none. An unnamed one stands for all of its module. */
+    /* The display function beneath the line that best explains `self`, or 0. One that is unnamed,
+     * or a <module>, stands for all those of its module. */
     uint32_t callee;
     int64_t callee_value;
 };

@@ -99,18 +99,19 @@ static char *shorten_cxx(const char *name)
 static char *shorten_cython(const char *at, bool counted)
 {
     char *out = NULL;
+    const char *end = at + strcspn(at, ".( ");
     while (isdigit((unsigned char)*at)) {
         char *scope;
         size_t length = strtoul(at, &scope, 10);
         at = scope;
-        if (strnlen(scope, length) < length || scope[length] != '_' || !scope[length + 1] ||
+        if (length >= (size_t)(end - scope) || scope[length] != '_' || scope + length + 1 == end ||
             (counted && !isdigit((unsigned char)scope[length + 1])))
             break;
         append(&out, scope, length);
         arrput(out, '.');
         at = scope + length + 1;
     }
-    append(&out, at, strcspn(at, ".("));
+    append(&out, at, end - at);
     return finish(out);
 }
 

@@ -64,7 +64,7 @@ static const struct glue {
     {"[pybind11]", {"pybind11::*"}, {NULL}, "/include/pybind11/"},
     {"[Boost.Python]", {"boost::python::*"}, {"libboost_python*"}, "/boost/python/"},
     {"[nanobind]", {"nanobind::*"}, {"libnanobind*"}, "/nanobind/"},
-    {"[Cython]", {"__Pyx_*"}, {NULL}, NULL},
+    {"[Cython]", {"__Pyx_*", "__pyx_tp_*", "__pyx_fused_cpdef*"}, {NULL}, NULL},
     {"[ctypes]", {"PyCFuncPtr_call", "_ctypes_callproc", "_call_function_pointer",
                   "_CallPythonObject", "closure_fcn"}, {"_ctypes.*"}, NULL},
     {"[cffi]", {NULL}, {"_cffi_backend.*"}, NULL},
@@ -136,8 +136,7 @@ static enum role native_role(const struct role_frame *frame, const char **marker
     }
     if (matches(system_modules, frame->module_name) || strcmp(frame->name, "_start") == 0)
         return ROLE_SYSTEM;
-    if (text_starts_with(frame->name, "__pyx_pf_") || text_starts_with(frame->name, "__pyx_f_"))
-        return ROLE_CYTHON_BODY;
+
     return matches(invokers, frame->short_name) ? ROLE_INVOKER : ROLE_WORK;
 }
 
@@ -148,4 +147,16 @@ enum role role_find(const struct role_frame *frame, const char **marker)
     if (frame->kind == FUNCTION_PYTHON)
         return matches(import_files, frame->file) ? ROLE_IMPORT : ROLE_PYTHON;
     return strcmp(frame->name, MARKER_KERNEL) == 0 ? ROLE_KERNEL : ROLE_MARKER;
+}
+
+bool role_is_interpreter(enum role role)
+{
+    return role == ROLE_BUILTIN || role == ROLE_DISPATCH || role == ROLE_PLUMBING ||
+           role == ROLE_EVALUATION || role == ROLE_IMPORT || role == ROLE_STRIPPED_HOST;
+}
+
+bool role_is_body(const char *name)
+{
+    static const char *const bodies[] = {"__pyx_pf_*", "__pyx_f_*", "*_impl", "*_impl.*", NULL};
+    return matches(bodies, name);
 }

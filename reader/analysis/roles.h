@@ -6,10 +6,10 @@
 
 enum role {
     ROLE_PYTHON,
-    ROLE_WORK,        /* an extension's, a library's or a host's function */
-    ROLE_CYTHON_BODY, /* the same, after a wrapper of the same name */
-    ROLE_BUILTIN,     /* the interpreter's function that does work of its own */
-    ROLE_SYSTEM,      /* libc and its like: it works for its caller */
+    ROLE_WORK, /* an extension's, a library's or a host's function */
+
+    ROLE_BUILTIN, /* the interpreter's function that does work of its own */
+    ROLE_SYSTEM,  /* libc and its like: it works for its caller */
     ROLE_MARKER,
     ROLE_KERNEL,
     ROLE_DISPATCH, /* the interpreter's, and worth showing only if it leads to nothing better */
@@ -33,5 +33,10 @@ struct role_frame {
 
 /* With ROLE_GLUE, `*marker` is set to what stands for the frame, such as "[pybind11]". */
 enum role role_find(const struct role_frame *frame, const char **marker);
+
+bool role_is_interpreter(enum role role);
+
+/* Whether Cython or Argument Clinic calls the function through a wrapper of much the same name. */
+bool role_is_body(const char *name);
 
 #endif

@@ -24,10 +24,15 @@ static void say_losses(const struct quality *quality, struct sheet *sheet)
     const int64_t *counters = quality->counters;
     if (!counters[COUNTER_LOST] && !counters[COUNTER_NATIVE_CUT] && !counters[COUNTER_PYTHON_CUT])
         sheet_say(sheet, "No sample was lost or cut.");
+    else if (!counters[COUNTER_LOST])
+        sheet_say(sheet, "No sample was lost.");
     else
-        sheet_say(sheet, "Samples lost: %s (%s). Cut short: %s native stacks, %s Python stacks.",
+        sheet_say(sheet, "%s samples were lost, worth %s.",
                   quantity_count(counters[COUNTER_LOST]).text,
-                  quantity_time(counters[COUNTER_LOST_NS]).text,
+                  quantity_time(counters[COUNTER_LOST_NS]).text);
+    if (counters[COUNTER_NATIVE_CUT] || counters[COUNTER_PYTHON_CUT])
+        sheet_say(sheet,
+                  "%s native and %s Python stacks were cut short of their root, and are marked so.",
                   quantity_count(counters[COUNTER_NATIVE_CUT]).text,
                   quantity_count(counters[COUNTER_PYTHON_CUT]).text);
     if (counters[COUNTER_DAMAGED])

@@ -8,7 +8,7 @@
 
 enum {
     GAP = 2,
-    COMFORTABLE_WIDTH = 22, /* optional columns go before text is cut below this */
+    COMFORTABLE_WIDTH = 28, /* optional columns go before text is cut below this */
     NARROWEST_TEXT = 4,
     WIDEST_PADDING = 60, /* where there is no limit, a longer cell pushes its own row out */
     PROSE_WIDTH = 100,
@@ -22,13 +22,14 @@ struct layout {
     const struct table *table;
     char **texts;   /* printable, by cell; NULL where there is nothing to show */
     size_t *widths; /* by column; 0 for one that is left out or goes below */
+    size_t widest_below;
 };
 
 static char *number_text(enum column_kind kind, const struct cell *cell)
 {
     switch (kind) {
     case COLUMN_TIME:
-        return xstrdup(quantity_time(cell->number).text);
+        return xstrdup(cell->number ? quantity_time(cell->number).text : "0");
     case COLUMN_BYTES:
         return xstrdup(quantity_bytes(cell->number).text);
     case COLUMN_SHARE:
@@ -92,7 +93,7 @@ static struct layout lay_out(const struct terminal *terminal, const struct sheet
                              const struct table *table)
 {
     struct layout layout = {terminal, table, xcalloc(arrlenu(table->cells), sizeof(char *)),
-                            xcalloc(table->column_count, sizeof(size_t))};
+                            xcalloc(table->column_count, sizeof(size_t)), 0};
     for (size_t cell = 0; cell < arrlenu(table->cells); cell++) {
         size_t i = cell % table->column_count;
         const struct column *column = &table->columns[i];
@@ -100,6 +101,8 @@ static struct layout lay_out(const struct terminal *terminal, const struct sheet
         if (layout.texts[cell] && !(column->flags & COLUMN_BELOW))
             layout.widths[i] = larger(larger(layout.widths[i], strlen(column->title)),
                                       text_width(layout.texts[cell]));
+        else if (layout.texts[cell])
+            layout.widest_below = larger(layout.widest_below, text_width(layout.texts[cell]));
     }
     fit_columns(&layout);
     return layout;
@@ -142,21 +145,19 @@ static void put_header(const struct layout *layout)
     putc('\n', layout->terminal->out);
 }
 
-/* It starts where the first column of text does, if it is too long to stand under its own. */
+/* All such lines move left if one is too long to stand under the column before it. */
 static void put_below(const struct layout *layout, size_t index, const char *text)
 {
     const struct terminal *terminal = layout->terminal;
-    size_t indent = 0, first_text = 0;
+    size_t indent = 0, width = layout->widest_below;
     for (size_t i = 0, at = 0; i < index; i++) {
         if (!layout->widths[i])
             continue;
         indent = at;
-        if (!first_text && column_is_text(&layout->table->columns[i]))
-            first_text = at;
         at += layout->widths[i] + GAP;
     }
-    if (indent + text_width(text) > terminal->width)
-        indent = first_text < terminal->width ? first_text : 0;
+    if (indent + width > terminal->width)
+        indent = width < terminal->width ? terminal->width - width : 0;
     const struct column *column = &layout->table->columns[index];
     size_t room = terminal->width == SIZE_MAX ? 0 : terminal->width - indent;
     put_cell(terminal, column, room, text, column->flags & COLUMN_DIM ? STYLE_DIM : NULL, &indent);

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "analysis/callees.h"
 #include "base/containers.h"
 
 /* Below this share of a line, a callee or the kernel explains too little to be named. */
 #define NOTABLE_SHARE 0.2
+#define BUILTIN_SHARE 0.5
 
 REGISTRY_DECLARE(view);
 
@@ -60,6 +62,14 @@ void view_cost_cells(struct table *table, const struct cost *cost, int64_t whole
     table_share(table, cost->total, whole);
 }
 
+void view_where_cell(struct table *table, const struct display_function *function, uint32_t line)
+{
+    if (function->kind == FUNCTION_PYTHON)
+        table_format(table, "%s:%" PRIu32, function->short_file, line);
+    else
+        table_text(table, function->kind == FUNCTION_NATIVE ? function->short_module : "");
+}
+
 void view_rank_cell(struct table *table, const struct process *process)
 {
     if (process->rank < 0)
@@ -72,10 +82,14 @@ static char *describe_callee(const struct display_function *callee, const struct
 {
     double share = (double)cost->callee_value / (double)cost->self;
     double interpreter = (double)cost->domains[DOMAIN_INTERPRETER] / (double)cost->self;
-    if (share < NOTABLE_SHARE && interpreter > share)
+    if (share < (callee->interpreter ? BUILTIN_SHARE : NOTABLE_SHARE) && interpreter > share)
         return xasprintf("%.0f%% in the interpreter", interpreter * 100);
     if (!cost->callee)
         return xstrdup("");
+    if (callees_is_import(callee))
+        return xasprintf("%.0f%% importing %s", share * 100, callee->module);
+    if (strcmp(callee->name, MARKER_IMPORT) == 0)
+        return xasprintf("%.0f%% importing", share * 100);
     if (callee->unnamed)
         return xasprintf("%.0f%% in unnamed code of %s", share * 100, callee->short_module);
     if (!*callee->module)

@@ -56,6 +56,9 @@ void view_line_cells(struct table *table, const struct display *display, uint32_
     }
 void view_cost_cells(struct table *table, const struct cost *cost, int64_t whole);
 
+/* The file and `line` of a Python function; the module of a native one. */
+void view_where_cell(struct table *table, const struct display_function *function, uint32_t line);
+
 /* Blank for a process without a rank. */
 void view_rank_cell(struct table *table, const struct process *process);
 

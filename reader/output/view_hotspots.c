@@ -5,7 +5,7 @@
 static const struct column columns[] = {
     VIEW_COST_COLUMNS,
     {"function", "function", COLUMN_TEXT, 0},
-    {NULL, "module", COLUMN_TEXT, COLUMN_DIM},
+    {NULL, "where", COLUMN_PATH, COLUMN_DIM},
     {"module", NULL, COLUMN_TEXT, 0},
     {"kind", NULL, COLUMN_TEXT, 0},
     {"file", NULL, COLUMN_TEXT, 0},
@@ -24,7 +24,7 @@ size_t view_add_functions(const struct analysis *analysis, const struct view_opt
         const struct display_function *function = &display->functions[ranked[i]];
         view_cost_cells(table, &costs[ranked[i]], analysis->total);
         table_text(table, function->name);
-        table_text(table, function->short_module);
+        view_where_cell(table, function, function->first_line);
         table_text(table, function->module);
         table_text(table, view_kind_name(function));
         table_text(table, function->file);

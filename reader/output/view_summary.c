@@ -6,6 +6,8 @@
 
 /* Smaller lines would only be noise beside the answer. */
 #define SMALLEST_SHARE 0.005
+/* From here on, missing symbols are worth a word. */
+#define UNNAMED_SHARE 0.1
 
 enum {
     WIDEST_COMMAND = 60,
@@ -107,6 +109,30 @@ static void add_lines(const struct analysis *analysis, const struct line_costs *
     }
 }
 
+static void say_unnamed(const struct analysis *analysis, struct sheet *sheet)
+{
+    const struct profile *profile = analysis->profile;
+    const struct display_function *functions = analysis->display->functions;
+    int64_t *by_module = xcalloc(arrlenu(profile->modules), sizeof *by_module);
+    int64_t unnamed = 0;
+    module_id worst = 0;
+    for (size_t i = 1; i < arrlenu(functions); i++) {
+        module_id module = functions[i].source_module;
+        if (!functions[i].unnamed || !module || profile->modules[module].flags & MODULE_ANONYMOUS)
+            continue;
+        unnamed += analysis->costs.functions[i].self;
+        by_module[module] += analysis->costs.functions[i].self;
+        worst = by_module[module] > by_module[worst] ? module : worst;
+    }
+    free(by_module);
+    if ((double)unnamed > UNNAMED_SHARE * (double)analysis->total)
+        sheet_say(sheet,
+                  "%.0f%% is in code without symbols, above all %s. To name it, install its debug "
+                  "symbols before recording, or pass --debug-search-dir.",
+                  100 * (double)unnamed / (double)analysis->total,
+                  lbasename(profile->strings[profile->modules[worst].path]));
+}
+
 static void add_quality(const struct quality *quality, struct sheet *sheet)
 {
     struct table *table =
@@ -138,6 +164,8 @@ static void build(const struct analysis *analysis, const struct view_options *op
     if (!sheet->group) {
         add_quality(&quality, sheet);
         quality_say(analysis->profile, &quality, sheet);
+        if (!options->brief)
+            say_unnamed(analysis, sheet);
     }
 }
 

@@ -1,5 +1,4 @@
 /* The call tree, from the roots down and from the hot functions up. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "analysis/branches.h"
@@ -54,10 +53,7 @@ static void put_place(struct table *table, const struct display *display,
     const struct display_line *line = &display->lines[branch->line];
     const struct display_function *function = &display->functions[line->function];
     uint32_t number = branch->whole ? function->first_line : line->line;
-    if (function->kind == FUNCTION_PYTHON)
-        table_format(table, "%s:%" PRIu32, function->short_file, number);
-    else
-        table_text(table, function->short_module);
+    view_where_cell(table, function, number);
     table_text(table, function->name);
     table_text(table, function->module);
     table_text(table, view_kind_name(function));
