@@ -101,7 +101,8 @@ static void offer_callee(struct annotated_line *row, uint32_t function, int64_t 
 static void add_own_costs(struct builder *builder, const struct analysis *analysis,
                           const uint32_t *rows)
 {
-    struct line_costs python = line_costs_new(analysis, CHARGE_PYTHON);
+    struct line_costs python =
+        line_costs_new(analysis, builder->subject->function.own ? CHARGE_OWN : CHARGE_PYTHON);
     for (size_t i = 1; i < arrlenu(analysis->display->lines); i++) {
         struct annotated_line *row = &builder->rows[rows[i]];
         for (int domain = 0; domain < DOMAIN_COUNT; domain++)

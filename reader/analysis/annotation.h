@@ -10,7 +10,7 @@ struct annotated_line {
     function_id function;          /* one that has the line */
     const char *text;              /* of a Python line, if the capture has it; else "" */
     int64_t totals[METRIC_COUNT];  /* by analysis */
-    int64_t self;                  /* of Python, with the native code beneath it */
+    int64_t self;                  /* of Python, with the library code beneath it */
     int64_t domains[DOMAIN_COUNT]; /* `self`, split */
     uint32_t callee;               /* the hottest, in the first analysis's display; or 0 */
     int64_t callee_value;

@@ -62,24 +62,25 @@ static void try_mapping(struct file *file, int pid, const struct wire_module *mo
 }
 
 /* The name alone will do only if nothing has been put there since the process started. */
-static void try_old_file(struct file *file, const struct peer *peer)
+static bool try_old_file(struct file *file, const struct peer *peer)
 {
     uint64_t age_ns = time_now_ns(CLOCK_MONOTONIC) - peer->hello.time_ns;
     struct stat status;
-    if (stat(file->loaded_as, &status) == 0 &&
-        time_ns(status.st_ctim) + age_ns < time_now_ns(CLOCK_REALTIME_COARSE))
-        try_path(file, peer->pid, file->loaded_as);
+    return stat(file->loaded_as, &status) == 0 &&
+           time_ns(status.st_ctim) + age_ns < time_now_ns(CLOCK_REALTIME_COARSE) &&
+           try_path(file, peer->pid, file->loaded_as);
 }
 
-/* A build id proves that a file is the one. Without it, the kernel is asked first whether the
- * name still leads to what was mapped. */
+/* A build id proves that a file is the one, and so does an old file at an absolute name. Otherwise
+ * the kernel is asked, which is slow, whether the name still leads to what was mapped. */
 static void search(struct file *file, const struct peer *peer, const struct wire_module *module)
 {
     int pid = peer->pid;
     struct procfs_mapping mapping;
     if (is_vdso(module)) {
         adopt(file, binary_open_vdso());
-    } else if (*file->build_id && try_path(file, pid, file->loaded_as)) {
+    } else if (*file->build_id ? try_path(file, pid, file->loaded_as)
+                               : module->path[0] == '/' && try_old_file(file, peer)) {
         return;
     } else if (procfs_mapping(pid, module->start, &mapping)) {
         if (mapping.is_deleted || !try_path(file, pid, mapping.path))

@@ -53,6 +53,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->subject = argument;
     else if (key == ARGP_KEY_END && !request->subject)
         argp_error(state, "name a function or a file");
+    else if (key == ARGP_KEY_END && request->input.query.group_by)
+        argp_error(state, "a listing has no groups; pick one with --thread, --process or --label");
     else
         return ARGP_ERR_UNKNOWN;
     return 0;

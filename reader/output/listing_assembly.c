@@ -15,9 +15,10 @@ static const struct column columns[] = {
     {"instruction", "source and assembly", COLUMN_TEXT, 0},
     {"file", NULL, COLUMN_TEXT, 0},
     {"line", NULL, COLUMN_COUNT, 0},
-    {"inlined", "inlined", COLUMN_TEXT, COLUMN_DIM | COLUMN_OPTIONAL},
+    {"inlined", NULL, COLUMN_TEXT, 0},
 };
 #define CODE_COLUMN 5
+#define INSTRUCTION_COLUMNS 36
 
 struct row {
     const struct instruction *instruction;
@@ -102,17 +103,20 @@ static void add_instruction(const struct printer *printer, const struct row *row
     listing_cost_cell(table, row->cost.total);
     table_text(table, printer->module);
     table_format(table, "0x%" PRIx64, instruction->offset);
-    table_format(table, "%s%s", printer->listing->is_text && has_line(row) ? "    " : "",
-                 instruction->text);
+    bool is_inlined = row->name && row->name != &arrlast(instruction->names);
+    char *inlined = is_inlined ? names_shorten(arrlast(instruction->names).function) : NULL;
+    if (printer->listing->is_text && inlined)
+        table_format(table, "    %-*s ; %s", INSTRUCTION_COLUMNS, instruction->text, inlined);
+    else
+        table_format(table, "%s%s", printer->listing->is_text && has_line(row) ? "    " : "",
+                     instruction->text);
     table_text(table, has_line(row) ? row->name->file : "");
     listing_cost_cell(table, has_line(row) ? row->name->line : 0);
-    if (row->name && row->name != &arrlast(instruction->names)) {
-        char *inlined = names_shorten(arrlast(instruction->names).function);
+    if (inlined)
         table_text(table, inlined);
-        free(inlined);
-    } else {
+    else
         table_blank(table);
-    }
+    free(inlined);
 }
 
 static void add_rows(const struct printer *printer, const struct row *rows)
