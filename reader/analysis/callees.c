@@ -23,6 +23,7 @@ struct call {
 struct search {
     const struct analysis *analysis;
     struct line_costs *costs;
+    int64_t smallest;
     uint32_t *stands_for; /* by display function: the one that it counts as, or 0 */
     int64_t *kept;        /* by node: its total, less what is charged to other lines beneath it */
     bool *starts;         /* by node: it is the line that it is charged to */
@@ -88,6 +89,8 @@ static void sum_kept(struct search *search)
 static void add_call(struct search *search, uint32_t node, uint32_t function, size_t depth)
 {
     struct call call = {.line = search->costs->charged[node], .function = function};
+    if (search->costs->lines[call.line].self < search->smallest)
+        return;
     uint32_t id = INDEX_INTERN(&search->index, search->calls, call, offsetof(struct call, value));
     search->calls[id].value += search->kept[node];
     search->calls[id].depths += (double)search->kept[node] * (double)depth;
@@ -142,10 +145,12 @@ static bool explains_better(const struct search *search, const struct call *call
     return deeper != outermost;
 }
 
-void callees_find(const struct analysis *analysis, struct line_costs *costs)
+void callees_find(const struct analysis *analysis, struct line_costs *costs, int64_t smallest)
 {
-    struct search search = {
-        .analysis = analysis, .costs = costs, .stands_for = list_stand_ins(analysis->display)};
+    struct search search = {.analysis = analysis,
+                            .costs = costs,
+                            .smallest = smallest,
+                            .stands_for = list_stand_ins(analysis->display)};
     arrput(search.calls, (struct call){0});
     sum_kept(&search);
     sum_calls(&search);

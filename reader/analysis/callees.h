@@ -4,8 +4,8 @@
 
 #include "analysis/lines.h"
 
-/* Sets each line's `callee` and `callee_value`, from `self` and `charged`. */
-void callees_find(const struct analysis *analysis, struct line_costs *costs);
+/* Sets `callee` and `callee_value` of each line whose `self` is `smallest` or more. */
+void callees_find(const struct analysis *analysis, struct line_costs *costs, int64_t smallest);
 
 /* Whether it is the top level of a module, which runs as it is imported. */
 bool callees_is_import(const struct display_function *function);

@@ -76,19 +76,27 @@ static void add_samples(const struct analysis *analysis, struct line_costs *cost
     index_free(&index);
 }
 
-struct line_costs line_costs_new(const struct analysis *analysis, enum charge charge)
+struct line_costs line_costs_top(const struct analysis *analysis, enum charge charge, size_t count)
 {
-    size_t count = arrlenu(analysis->display->lines);
-    struct line_costs costs = {.lines = xcalloc(count, sizeof *costs.lines),
+    size_t lines = arrlenu(analysis->display->lines);
+    struct line_costs costs = {.lines = xcalloc(lines, sizeof *costs.lines),
                                .charged = lines_charge(analysis->display, charge)};
     add_samples(analysis, &costs);
-    callees_find(analysis, &costs);
-    struct cost *sums = xcalloc(count, sizeof *sums);
-    for (size_t i = 0; i < count; i++)
+
+    struct cost *sums = xcalloc(lines, sizeof *sums);
+    for (size_t i = 0; i < lines; i++)
         sums[i].total = costs.lines[i].self;
-    costs.ranked = costs_rank(sums, count, true);
+    costs.ranked = costs_rank(sums, lines, true);
     free(sums);
+    callees_find(analysis, &costs,
+                 count && count < arrlenu(costs.ranked) ? costs.lines[costs.ranked[count - 1]].self
+                                                        : 0);
     return costs;
+}
+
+struct line_costs line_costs_new(const struct analysis *analysis, enum charge charge)
+{
+    return line_costs_top(analysis, charge, SIZE_MAX);
 }
 
 void line_costs_free(struct line_costs *costs)

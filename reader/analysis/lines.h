@@ -31,6 +31,9 @@ uint32_t *lines_charge(const struct display *display, enum charge charge);
 
 /* A line's total, with all that it calls, is in analysis->costs.lines. */
 struct line_costs line_costs_new(const struct analysis *analysis, enum charge charge);
+/* The same, but only the `count` highest lines are given a callee, which is most of the work. */
+struct line_costs line_costs_top(const struct analysis *analysis, enum charge charge, size_t count);
+
 void line_costs_free(struct line_costs *costs);
 
 #endif

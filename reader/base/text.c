@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <locale.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <wchar.h>
 
@@ -17,14 +18,20 @@ struct character {
     size_t size, width;
 };
 
+static locale_t utf8;
+
+static void load_locale(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 /* Captures hold UTF-8 whatever the user's locale is. ASCII never loads the locale. */
 static struct character next_character(const char *text)
 {
     if ((unsigned char)*text < 0x80)
         return (struct character){(unsigned char)*text, 1, 1};
-    static _Thread_local locale_t utf8;
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_locale);
     locale_t before = uselocale(utf8);
     struct character character = {0};
     character.size = mbrtowc(&character.code, text, strnlen(text, 4), &(mbstate_t){0});

@@ -22,7 +22,8 @@ static void add_python(const struct analysis *analysis, const struct view_option
                        struct sheet *sheet)
 {
     const struct display *display = analysis->display;
-    struct line_costs charged = line_costs_new(analysis, CHARGE_PYTHON);
+    struct line_costs charged =
+        line_costs_top(analysis, CHARGE_PYTHON, options->by_total ? SIZE_MAX : options->limit);
     struct cost *costs = xcalloc(arrlenu(display->lines), sizeof *costs);
     costs[0] = (struct cost){charged.lines[0].self, charged.lines[0].self};
     for (size_t i = 1; i < arrlenu(display->lines); i++)

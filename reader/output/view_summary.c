@@ -153,10 +153,11 @@ static void build(const struct analysis *analysis, const struct view_options *op
         quality = quality_measure(analysis->profile);
         say_headline(analysis, &quality, sheet);
     }
-    struct line_costs costs = line_costs_new(analysis, CHARGE_OWN);
+    size_t lines = options->brief ? BRIEF_LINES : options->limit;
+    struct line_costs costs = line_costs_top(analysis, CHARGE_OWN, lines);
     if (analysis->total && sheet->metric == &metrics[METRIC_CPU])
         say_domains(analysis, &costs, sheet);
-    add_lines(analysis, &costs, options->brief ? BRIEF_LINES : options->limit, sheet);
+    add_lines(analysis, &costs, lines, sheet);
     line_costs_free(&costs);
     struct view_options functions = *options;
     functions.limit = options->brief ? BRIEF_FUNCTIONS : options->limit;
