@@ -1,6 +1,7 @@
 /* The source text and the assembly that the HTML report carries. */
 #include <inttypes.h>
 
+#include "analysis/names.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "output/html_page.h"
@@ -8,7 +9,10 @@
 #include "symbols/source_text.h"
 
 enum {
-    MAX_SOURCE_BYTES = 16 << 20, /* of libraries' files, the costliest first */
+    /* Libraries' files are taken by cost: any up to the first size, and up to the second those with
+     * a line that has a thousandth of the total. */
+    ANY_SOURCE_BYTES = 2 << 20,
+    MAX_SOURCE_BYTES = 16 << 20,
     MAX_LISTINGS = 48,
     WHOLE_LISTING = 400, /* instructions; a longer function loses its cold stretches */
     CONTEXT = 10,        /* instructions kept on each side of a sampled one */
@@ -23,11 +27,14 @@ static json_t *make_source(struct page *page, const struct analysis *analysis,
                   json_of_text(line->short_file), "python", function->kind == FUNCTION_PYTHON);
     struct error error;
     char *text = NULL;
-    if (page->source_bytes < MAX_SOURCE_BYTES || function->own)
+    bool matters =
+        analysis->costs.lines[line - analysis->display->lines].total >= analysis->total / 1000;
+    if (function->own || page->source_bytes < (matters ? MAX_SOURCE_BYTES : ANY_SOURCE_BYTES))
         text = source_text_find(analysis->profile, function->source_function, line->file,
                                 analysis->query.source_dirs, &error);
     else
-        error_set(&error, "The page has no room for this file; `pyshim source` shows it.");
+        error_set(&error, "To stay small, the page has only the sampled lines of this file. "
+                          "`pyshim source` shows the rest.");
     if (text == NULL) {
         json_object_set_new(source, "problem", json_of_text(error.text));
         return source;
@@ -97,12 +104,13 @@ static struct disassembler *open_module(struct assembly *assembly, module_id mod
         assembly->tried[module] = true;
         assembly->disassemblers[module] =
             disassembler_open(profile, module, assembly->analysis->query.debug_dirs, &error);
-        if (assembly->disassemblers[module] == NULL)
-            json_array_append_new(
-                assembly->problems,
-                json_pack("[oo]",
-                          json_of_text(lbasename(profile->strings[profile->modules[module].path])),
-                          json_of_text(error.text)));
+        if (assembly->disassemblers[module] == NULL) {
+            char *name =
+                names_short_module(lbasename(profile->strings[profile->modules[module].path]));
+            json_array_append_new(assembly->problems,
+                                  json_pack("[oo]", json_of_text(name), json_of_text(error.text)));
+            free(name);
+        }
     }
     return assembly->disassemblers[module];
 }

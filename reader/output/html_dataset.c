@@ -14,11 +14,16 @@ static json_t *pack_functions(struct page *page, const struct display *display,
     struct page_table table = {0};
     for (size_t i = 0; i < arrlenu(display->functions); i++) {
         const struct display_function *function = &display->functions[i];
-        PAGE_TABLE_ADD(&table, string_table_add(&page->strings, function->name),
+        char *name = function->unnamed
+                         ? concat(function->short_module, strrchr(function->name, '+'), NULL)
+                         : xstrdup(function->name);
+        PAGE_TABLE_ADD(&table, string_table_add(&page->strings, name),
                        string_table_add(&page->strings, function->short_file),
-                       string_table_add(&page->strings, function->module), function->first_line,
-                       function->kind, function->own, function->unnamed, function->kernel,
-                       function->source_function, matches != NULL ? matches[i] : i);
+                       string_table_add(&page->strings, function->short_module),
+                       function->first_line, function->kind, function->own, function->unnamed,
+                       function->kernel, function->source_function,
+                       matches != NULL ? matches[i] : i);
+        free(name);
     }
     return page_table_finish(&table, "name file module firstLine kind own unnamed kernel id match");
 }

@@ -34,16 +34,15 @@ class Branch {
   static root(shape) {
     const { costs } = shape;
     if (!shape.inverted) return Branch.of(shape, [0]);
-    const root = new Branch(shape, null, 0);
-    for (const node of costs.nodesWhere((node) => costs.nodeSelf[node] > 0)) root.add(node, costs.nodeSelf[node]);
+    const root = Branch.of(shape, costs.nodesWhere((node) => costs.nodeSelf[node]), costs.nodeSelf);
     root.grown = root.group((add) => root.nodes.forEach((node, i) => add(node, root.weights[i])));
     return root;
   }
 
-  /** A root for nodes of which none is beneath another. @param {Shape} shape @param {number[]} nodes */
-  static of(shape, nodes) {
+  /** A root for some nodes. @param {Shape} shape @param {number[]} nodes @param {Float64Array} weights by node */
+  static of(shape, nodes, weights = shape.costs.nodeTotal) {
     const root = new Branch(shape, null, 0);
-    for (const node of nodes) root.add(node, shape.costs.nodeTotal[node]);
+    for (const node of nodes) root.add(node, weights[node]);
     return root;
   }
 

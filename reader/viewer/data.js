@@ -85,8 +85,8 @@ class Dataset {
     this.functions = functions;
     this.lines = lines;
     this.samples = samples;
-    this.line = Int32Array.from(nodes.line);
-    this.domain = Uint8Array.from(nodes.domain);
+    this.line = new Int32Array(nodes.line);
+    this.domain = new Uint8Array(nodes.domain);
     const count = this.line.length;
     this.parent = new Int32Array(count);
     this.owner = new Int32Array(count);

@@ -87,8 +87,8 @@ class CodePane {
 
   /** @param {number} owner @param {Source|undefined} source @param {boolean} native @param {boolean} showsAssembly */
   showHeading(owner, source, native, showsAssembly) {
-    const { data, total, functionTotal, functionSelf } = this.app.costs;
-    const cost = `${data.amount(functionTotal[owner])} total (${shareText(functionTotal[owner], total)}), ${data.amount(functionSelf[owner])} self`;
+    const { data, total, functionTotal } = this.app.costs;
+    const cost = `${data.amount(functionTotal[owner])} in all (${shareText(functionTotal[owner], total)})`;
     byId("code-name").textContent = byId("code-name").title = data.name(owner) || "No samples";
     const facts = [source?.name, native && data.module(owner), owner && cost];
     byId("code-facts").textContent = facts.filter(Boolean).join(" · ");

@@ -24,6 +24,9 @@ function branchRow(app, branch, whole) {
   const { data } = costs;
   const bar = makeBar([[data.colour(branch.nodes[0]), branch.total]], whole);
   const goesOn = inverted ? branch.nodes.some((node) => data.parent[node]) : branch.total - branch.self > 1;
+  const { unnamed } = data.functions;
+  const isWorthOpening = (/** @type {Branch} */ child) =>
+    child.total > branch.total / 10 && !(unnamed[branch.owner] && unnamed[child.owner]);
   return {
     cells: [
       amountCell(costs, branch.total),
@@ -33,7 +36,7 @@ function branchRow(app, branch, whole) {
     ],
     choose: () => app.code.open(branch.hottestLine),
     children: goesOn ? () => branchRows(app, branch, whole) : undefined,
-    startsOpen: !inverted && branch.total > whole / 5 && branch.self < branch.total * 0.9,
+    startsOpen: !inverted && branch.total > whole / 5 && branch.children.some(isWorthOpening),
     matches: branch.matches(app.search),
   };
 }
@@ -62,31 +65,29 @@ function topDownView(app) {
   return [new Grid(BRANCH_COLUMNS, branchRows(app, app.tree(false, false), app.costs.total)).element];
 }
 
-/** @param {App} app */
+/** Functions by self or by total cost; beneath each, the callers that this cost came through. @param {App} app */
 function bottomUpView(app) {
-  const { costs, search } = app;
+  const { costs, search, byTotal } = app;
   const { data } = costs;
-  const order = app.byTotal ? costs.functionTotal : costs.functionSelf;
-  const nodes = costs.nodesWhere((node) => data.firstOfFunction[node]);
+  const [order, second] = byTotal ? [costs.functionTotal, costs.functionSelf] : [costs.functionSelf, costs.functionTotal];
+  const nodes = costs.nodesWhere((node) => (byTotal ? data.firstOfFunction[node] : costs.nodeSelf[node]));
   const nodesOf = groupBy(nodes, (node) => data.owner[node]);
-  const owners = ranked(costs.functionTotal)
-    .filter((owner) => !search.active || search.functions[owner])
-    .sort((a, b) => order[b] - order[a]);
+  const owners = ranked(order).filter((owner) => !search.active || search.functions[owner]);
   const rows = rowsOf(owners, (owner) => {
-    const branch = Branch.of({ costs, inverted: true, split: true }, nodesOf.get(owner) ?? []);
+    const shape = { costs, inverted: true, split: true };
+    const branch = Branch.of(shape, nodesOf.get(owner) ?? [], byTotal ? costs.nodeTotal : costs.nodeSelf);
     const row = branchRow(app, branch, costs.total);
-    const bar = makeBar([[data.colour(branch.nodes[0]), order[owner]]], costs.total);
-    row.cells[1] = shareCell(order[owner], costs.total, bar);
-    row.cells[2] = amountCell(costs, costs.functionSelf[owner]);
+    row.cells[2] = amountCell(costs, second[owner]);
     row.cells[3] = nameCell(data.name(owner), data.functions.unnamed[owner] ? "" : data.home(owner));
-    return { ...row, choose: () => app.code.openFunction(owner) };
+    return { ...row, matches: false, choose: () => app.code.openFunction(owner) };
   });
-  const sorter = (/** @type {string} */ title, /** @type {boolean} */ byTotal) =>
-    makeButton(app.byTotal === byTotal ? `${title} ↓` : title, () => {
-      app.byTotal = byTotal;
-      app.showView();
-    });
-  const titles = [sorter("Total", true), "", sorter("Self", false), "Function, and beneath it its callers"];
+  const swap = makeButton(byTotal ? "Self" : "Total", () => {
+    app.byTotal = !byTotal;
+    app.showView();
+    app.focusView();
+  });
+  swap.title = "Rank by this";
+  const titles = [byTotal ? "Total ↓" : "Self ↓", "", swap, "Function, and beneath it its callers"];
   return [new Grid(BRANCH_COLUMNS.map((column, i) => ({ ...column, title: titles[i] })), rows).element];
 }
 
@@ -104,7 +105,7 @@ function linesView(app) {
       line ? make("span", "", make("span", "dim", data.place(line)), " ", make("code", "", data.text(line))) : "outside Python",
       costs.calleeText(line),
     ],
-    choose: () => app.code.open(line || data.lines.owner.indexOf(data.lines.callee[0])),
+    choose: () => (line ? app.code.open(line) : app.code.openFunction(data.lines.callee[0])),
   }));
   /** @type {Column[]} */
   const columns = [

@@ -162,8 +162,8 @@ class Timeline {
     const width = this.lanes[0].canvas.clientWidth;
     if (width === 0) return;
     // Kernel time comes a tick late, so shorter steps would show it on top of the time around it.
-    const shortestStepNs = 8e6;
-    this.steps = Math.ceil(Math.min(width / 2, Math.max(20, (this.view[1] - this.view[0]) / shortestStepNs)));
+    const shortestStepNs = 12e6;
+    this.steps = Math.ceil(Math.min(width / 3, Math.max(20, (this.view[1] - this.view[0]) / shortestStepNs)));
     this.whole = this.bin(this.data.tracks.keys());
     const colours = palette();
     for (const lane of this.lanes) {
