@@ -22,7 +22,7 @@ MODES: dict[str, Callable[[], Profile]] = {
 
 def recording() -> Iterator[list[str]]:
     bare(PYTHON, PROGRAM)
-    cases = {"bare": partial(bare, PYTHON, PROGRAM), **MODES}
+    cases: dict[str, Callable[[], Profile]] = {"bare": partial(bare, PYTHON, PROGRAM), **MODES}
     rounds = [{name: case() for name, case in cases.items()} for _ in range(ROUNDS)]
     for name in MODES:
         wall = sorted(one[name].run.wall_s / one["bare"].run.wall_s for one in rounds)
