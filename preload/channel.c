@@ -60,7 +60,7 @@ static size_t slots_allowed(void)
     return limit.rlim_cur < shared_size(0) ? 0 : (limit.rlim_cur - shared_size(0)) / RING_BYTES;
 }
 
-static bool greet(const struct session *session, int memory)
+static bool greet(const struct session *session, int memory, struct shared *shared, bool is_paused)
 {
     int reader = session_connect(session);
     if (reader < 0)
@@ -70,6 +70,8 @@ static bool greet(const struct session *session, int memory)
     hello.period_ns = shim.period_ns;
     hello.time_ns = time_now_ns(CLOCK_MONOTONIC);
     hello.cpu_ns = time_now_ns(CLOCK_PROCESS_CPUTIME_ID);
+    hello.is_paused = is_paused;
+    shared_set_paused(shared, is_paused, hello.cpu_ns);
     struct iovec text = {&hello, offsetof(struct shared_hello, text) + hello.text_size};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {0};
     struct msghdr message = {.msg_iov = &text,
@@ -98,17 +100,18 @@ static struct shared *map(int memory, size_t slot_limit)
     return shared;
 }
 
-struct shared *channel_open(const struct session *session, size_t *slot_limit)
+struct shared *channel_open(const struct session *session, bool is_paused, size_t *slot_limit)
 {
     *slot_limit = slots_allowed();
     errno = EFBIG;
-    int memory = *slot_limit
-                     ? (int)syscall(SYS_memfd_create, "pyshim", MFD_CLOEXEC | MFD_ALLOW_SEALING)
-                     : -1;
+    char label[SESSION_LABEL_BYTES];
+    session_label(session, label);
+    int memory =
+        *slot_limit ? (int)syscall(SYS_memfd_create, label, MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
     if (memory < 0)
         return NULL;
     struct shared *shared = map(memory, *slot_limit);
-    if (shared && !greet(session, memory)) {
+    if (shared && !greet(session, memory, shared, is_paused)) {
         channel_close(shared);
         shared = NULL;
     }

@@ -10,7 +10,7 @@ void channel_describe(char *const *arguments);
 
 /* Maps new shared memory and hands it to the reader, without waiting for an answer or keeping a
  * descriptor. NULL with errno set on failure. Safe in a forked child. */
-struct shared *channel_open(const struct session *session, size_t *slot_limit);
+struct shared *channel_open(const struct session *session, bool is_paused, size_t *slot_limit);
 
 void channel_close(struct shared *shared);
 

@@ -20,7 +20,8 @@
 #include "signal/sample.h"
 
 #define EXIT_WAIT_NS 2000000000
-/* When process 1 ends the kernel kills the reader, so it must have finished the capture. */
+/* When process 1 ends the kernel kills the reader, so it must have finished the capture. In a
+ * container, process 1 usually ends with its child. */
 #define EXIT_WAIT_AS_INIT_NS 20000000000
 #define EXIT_POLL_NS 50000000
 /* A reader that has overslept by this much is stopped or dead. */
@@ -52,11 +53,11 @@ void process_expect_child(int pid)
         expect(pid);
 }
 
-static bool join(uintptr_t stack_top)
+static bool join(uintptr_t stack_top, bool is_paused)
 {
     size_t slot_limit;
     shim.pid = getpid();
-    shim.shared = channel_open(&session, &slot_limit);
+    shim.shared = channel_open(&session, is_paused, &slot_limit);
     if (!shim.shared || !signals_start())
         return false;
     roster_open(slot_limit);
@@ -77,7 +78,7 @@ static void in_forked_child(void)
     int saved = errno;
     uintptr_t stack_top = this_thread ? this_thread->stack_top : 0;
     roster_drop();
-    join(stack_top);
+    join(stack_top, atomic_load(&parent->paused));
     if (forking)
         atomic_store(&forking->time_ns, 0);
     channel_close(parent);
@@ -110,10 +111,11 @@ static void wait_for_flush(void)
 {
     struct shared *shared = shim.shared;
     uint64_t now_ns = time_now_ns(CLOCK_MONOTONIC);
-    uint64_t deadline_ns = now_ns + (shim.pid == 1 ? EXIT_WAIT_AS_INIT_NS : EXIT_WAIT_NS);
+    bool ends_all = shim.pid == 1 || getppid() == 1;
+    uint64_t deadline_ns = now_ns + (ends_all ? EXIT_WAIT_AS_INIT_NS : EXIT_WAIT_NS);
     sample_wake_reader(now_ns);
     for (;;) {
-        bool gives_up = now_ns > deadline_ns || (shim.pid != 1 && reader_is_late(now_ns));
+        bool gives_up = now_ns > deadline_ns || reader_is_late(now_ns);
         if (!gives_up)
             arch_syscall(SYS_futex, (long)&shared->reply.flushed, FUTEX_WAIT, 0,
                          (long)&(struct timespec){.tv_nsec = EXIT_POLL_NS});
@@ -200,7 +202,7 @@ static bool start(struct launch_failure *failure)
     pthread_atfork(before_fork, NULL, in_forked_child);
     /* Unlike atexit and destructors, this runs after the libraries' own destructors. */
     on_exit(at_exit, NULL);
-    if (join((uintptr_t)__libc_stack_end))
+    if (join((uintptr_t)__libc_stack_end, settings_start_paused(&settings)))
         return true;
     /* The first process speaks for a run whose reader has gone. */
     return (errno == ECONNREFUSED && getpid() != session.root_pid) ||

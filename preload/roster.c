@@ -142,6 +142,7 @@ bool roster_enter(uintptr_t stack_top, bool is_new, bool blocked)
     thread->stack_top = stack_top;
     thread->busy = false;
     thread->has_written = false;
+    thread->labels.size = 0;
     atomic_store(&thread->slot->serial, serial);
     atomic_store(&thread->slot->tid, thread->id.tid);
     pthread_setspecific(exit_key, thread);
@@ -149,6 +150,14 @@ bool roster_enter(uintptr_t stack_top, bool is_new, bool blocked)
     this_thread = thread;
     errno = EAGAIN;
     return clock_start(thread, is_new);
+}
+
+void roster_wake(void)
+{
+    lock();
+    for (struct block *block = pool.all; block; block = block->next)
+        clock_wake(&block->thread);
+    unlock();
 }
 
 void roster_drop(void)

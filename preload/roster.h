@@ -7,6 +7,9 @@
 /* Starts on shim.shared, whose file has room for `slot_limit` rings. */
 void roster_open(size_t slot_limit);
 
+/* After a pause: starts the timers of all threads again. */
+void roster_wake(void);
+
 /* In a forked child: forgets the parent's threads and unmaps their rings. */
 void roster_drop(void);
 

@@ -46,8 +46,13 @@ struct shared {
     struct shared_reply reply;
     _Atomic uint32_t state;      /* enum shared_state */
     _Atomic uint32_t slot_count; /* slots ever used */
-    _Atomic uint32_t paused;     /* no samples are taken while it is set */
     _Atomic uint64_t end_cpu_ns; /* the process's CPU clock at exit or exec */
+
+    /* Either side may pause: see shared_set_paused. A paused thread stops its timer if the reader
+     * can wake it with a perf event, or has gone for good; otherwise it only slows the timer. */
+    _Atomic uint32_t paused, needs_no_timer;
+    _Atomic uint64_t pause_cpu_ns;  /* the process's CPU clock when it last paused */
+    _Atomic uint64_t paused_cpu_ns; /* used during the pauses that have ended */
 
     /* While the reader sleeps, one SIGURG to `bell_pid` wakes it. The deadline keeps a dead
      * reader's process id from being signalled. */
@@ -67,6 +72,18 @@ static inline size_t shared_size(size_t slot_count)
     return sizeof(struct shared) + slot_count * RING_BYTES;
 }
 
+/* `cpu_ns` is the process's CPU clock. Returns whether the state changed. */
+static inline bool shared_set_paused(struct shared *shared, bool is_paused, uint64_t cpu_ns)
+{
+    if (atomic_load(&shared->paused) == is_paused)
+        return false;
+    uint64_t since_ns = atomic_exchange(&shared->pause_cpu_ns, cpu_ns);
+    if (!is_paused && cpu_ns > since_ns)
+        atomic_fetch_add(&shared->paused_cpu_ns, cpu_ns - since_ns);
+    atomic_store(&shared->paused, is_paused);
+    return true;
+}
+
 #define SHARED_TEXT_MAX 8192
 
 /* The one message on a connection to the reader. It carries the memfd. */
@@ -77,6 +94,7 @@ struct shared_hello {
     uint64_t cpu_ns; /* the process's CPU clock when the shim started */
     uint64_t period_ns;
     int32_t rank;
+    uint32_t is_paused;
     uint32_t text_size;
     /* The working folder, the executable and then the arguments, each with a NUL. */
     char text[SHARED_TEXT_MAX];

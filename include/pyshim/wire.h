@@ -12,6 +12,8 @@ enum wire_type {
     WIRE_SAMPLE,
     WIRE_MODULE,
     WIRE_THREAD_END,
+    WIRE_LABELS,      /* wire_words: all of the thread's keys and values, in turn */
+    WIRE_MARK,        /* wire_words: one string */
     WIRE_CODE,        /* wire_python.h */
     WIRE_THREAD_NAME, /* wire_python.h */
     WIRE_TYPE_COUNT,
@@ -112,6 +114,16 @@ struct wire_thread_end {
     uint64_t time_ns;
     uint64_t cpu_ns;
     char name[16];
+};
+
+#define WIRE_WORDS_MAX 1024
+
+struct wire_words {
+    struct ring_record record;
+    struct wire_thread thread;
+    uint64_t time_ns;
+    uint64_t size;
+    char text[]; /* strings, each with its NUL */
 };
 
 /* Folds one word into a hash. */

@@ -73,8 +73,19 @@ void output_release(int fd)
     set_claim(fd, F_UNLCK);
 }
 
+static bool open_folder(struct output *output)
+{
+    output->fd = open(output->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (output->fd < 0 || faccessat(output->fd, ".", W_OK | X_OK, 0) == 0)
+        return output->fd >= 0;
+    close(output->fd);
+    return false;
+}
+
 static bool create(struct output *output)
 {
+    if (output->is_folder)
+        return mkdir(output->path, 0700) == 0 && open_folder(output);
     output->fd = open(output->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (output->fd < 0)
         return false;
@@ -136,14 +147,17 @@ static bool create_default(struct output *output, const char *program,
     }
 }
 
-bool output_create(struct output *output, const char *pattern, const char *program,
+bool output_create(struct output *output, const struct settings *settings, const char *program,
                    struct launch_failure *failure)
 {
-    if (!pattern)
+    output->is_folder = settings->rotate_ns != 0;
+    if (!settings->output)
         return create_default(output, program, failure);
-    if (!expand(output->path, pattern, failure))
+    if (!expand(output->path, settings->output, failure))
         return false;
     if (create(output))
         return true;
-    return errno == EEXIST ? replace(output, failure) : fail_to_write(output, failure);
+    if (errno == EEXIST && !output->is_folder)
+        return replace(output, failure);
+    return (errno == EEXIST && open_folder(output)) || fail_to_write(output, failure);
 }

@@ -8,12 +8,14 @@
 
 struct output {
     int fd;
+    bool is_folder;
     char path[PATH_MAX];
 };
 
 /* Creates an empty file that only its owner can read, with the lock that readers wait for.
- * A default name never replaces a file. A chosen one does, unless a run still claims it. */
-bool output_create(struct output *output, const char *pattern, const char *program,
+ * A default name never replaces a file. A chosen one does, unless a run still claims it.
+ * For a rotated capture it is a folder, which may exist already if its name was chosen. */
+bool output_create(struct output *output, const struct settings *settings, const char *program,
                    struct launch_failure *failure);
 
 /* Lets a later run take the name, although this one's reader may still be finishing the file. */

@@ -44,14 +44,20 @@ void session_publish(const struct session *session)
     environment_set(SESSION_VARIABLE, text);
 }
 
+void session_label(const struct session *session, char *label)
+{
+    label = stpcpy(label, SESSION_LABEL_PREFIX);
+    for (int shift = 60; shift >= 0; shift -= 4)
+        *label++ = "0123456789abcdef"[session->name >> shift & 15];
+    *label = '\0';
+}
+
 /* An abstract address leaves nothing behind, but has no permissions: each side checks its peer. */
 static socklen_t address_of(const struct session *session, struct sockaddr_un *address)
 {
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0pyshim-"};
-    size_t length = sizeof "pyshim-";
-    for (int shift = 60; shift >= 0; shift -= 4)
-        address->sun_path[length++] = "0123456789abcdef"[session->name >> shift & 15];
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    session_label(session, address->sun_path + 1);
+    return offsetof(struct sockaddr_un, sun_path) + SESSION_LABEL_BYTES;
 }
 
 static int new_socket(void)
@@ -100,7 +106,7 @@ bool session_start(struct session *session, const struct settings *settings, con
     if (refusal)
         return launch_fail(failure, "the perf clock is refused here: %s (use auto or timer)",
                            strerror(refusal));
-    if (!output_create(output, settings->output, program, failure))
+    if (!output_create(output, settings, program, failure))
         return false;
     /* Halved by a hash: the name is public, and libc makes its stack guard of the same bytes. */
     uint64_t random[2];

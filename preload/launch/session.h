@@ -22,6 +22,12 @@ struct session {
  * PYSHIM_OUTPUT has changed since, which asks for a capture of its own. */
 bool session_find(struct session *session);
 
+#define SESSION_LABEL_PREFIX "pyshim-"
+#define SESSION_LABEL_BYTES (sizeof SESSION_LABEL_PREFIX + 16)
+
+/* Writes the name of the session's socket and shared memory, by which `pyshim ctl` finds it. */
+void session_label(const struct session *session, char *label);
+
 /* Leaves `session` in the environment. */
 void session_publish(const struct session *session);
 

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pyshim/time.h"
+
+#define ROTATE_DEFAULT_NS (60 * TIME_SECOND)
+#define KEEP_BYTES_MIN (64U << 10)
 #define RATE_DEFAULT 997
 #define RATE_MAX 20000
 
@@ -42,6 +46,51 @@ static const char *parse_clock(const char *text, void *field)
     return "auto, perf or timer";
 }
 
+struct unit {
+    const char *name;
+    uint64_t size;
+};
+
+/* 0 unless `text` is a number and one of `units`, which end with a NULL name. */
+static uint64_t amount_of(const char *text, const struct unit *units)
+{
+    char *end;
+    double number = strtod(text, &end);
+    for (; units->name; units++)
+        if (strcmp(end, units->name) == 0 && number > 0 && number * (double)units->size < 0x1p62)
+            return (uint64_t)(number * (double)units->size);
+    return 0;
+}
+
+static const char *parse_time(const char *text, void *field)
+{
+    static const struct unit units[] = {{"", TIME_SECOND},
+                                        {"ms", TIME_MS},
+                                        {"s", TIME_SECOND},
+                                        {"m", 60 * TIME_SECOND},
+                                        {"h", 3600 * TIME_SECOND},
+                                        {"d", 86400 * TIME_SECOND},
+                                        {0}};
+    *(uint64_t *)field = amount_of(text, units);
+    return *(uint64_t *)field || strcmp(text, "0") == 0
+               ? NULL
+               : "a time such as 500ms, 90s, 10m, 2h or 7d";
+}
+
+static const char *parse_keep(const char *text, void *field)
+{
+    static const struct unit units[] = {
+        {"K", 1UL << 10}, {"M", 1UL << 20}, {"G", 1UL << 30}, {"T", 1UL << 40}, {0}};
+    struct settings_keep *keep = field;
+    *keep = (struct settings_keep){.bytes = amount_of(text, units)};
+    /* A bare number could be meant as bytes, seconds or windows. */
+    if (text[strspn(text, "0123456789.")])
+        parse_time(text, &keep->ns);
+    return keep->bytes >= KEEP_BYTES_MIN || keep->ns
+               ? NULL
+               : "a size of at least 64K, such as 500M or 1G, or an age such as 12h or 7d";
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 const struct setting settings_table[] = {
@@ -54,6 +103,19 @@ const struct setting settings_table[] = {
     {"PYSHIM_CLOCK", "clock", 0, "CLOCK",
      "perf, timer, or auto (the default): perf where it is allowed, else the timer", parse_clock,
      FIELD(clock)},
+    {"PYSHIM_PAUSED", "paused", 0, NULL,
+     "Take no samples until `pyshim ctl` or the program resumes", parse_switch, FIELD(paused)},
+    {"PYSHIM_DELAY", "delay", 0, "TIME", "Start paused, and resume after TIME, such as 30s",
+     parse_time, FIELD(delay_ns)},
+    {"PYSHIM_DURATION", "duration", 0, "TIME",
+     "Finish the capture TIME after sampling starts; the program runs on", parse_time,
+     FIELD(duration_ns)},
+    {"PYSHIM_ROTATE", "rotate", 0, "TIME",
+     "Write a folder, with a self-contained file for each TIME, such as 60s", parse_time,
+     FIELD(rotate_ns)},
+    {"PYSHIM_KEEP", "keep", 0, "SIZE|AGE",
+     "Rotate, and drop the oldest files past a size such as 1G or an age such as 7d", parse_keep,
+     FIELD(keep)},
     {"PYSHIM_NO_SOURCE", "no-source", 0, NULL, "Keep no Python source text in the capture",
      parse_switch, FIELD(no_source)},
     {"PYSHIM_QUIET", "quiet", 'q', NULL, "Print nothing unless something fails", parse_switch,
@@ -81,6 +143,8 @@ bool settings_read(struct settings *settings, struct launch_failure *failure)
             return launch_fail(failure, "%s is \"%s\", but must be %s", setting->variable, text,
                                expected);
     }
+    if (!settings->rotate_ns && (settings->keep.bytes || settings->keep.ns))
+        settings->rotate_ns = ROTATE_DEFAULT_NS;
     return true;
 }
 

@@ -13,10 +13,19 @@ enum settings_clock {
     SETTINGS_CLOCK_TIMER,
 };
 
+/* One of them is 0; both are if everything is kept. */
+struct settings_keep {
+    uint64_t bytes, ns;
+};
+
 struct settings {
     const char *output; /* NULL for the default name */
     uint64_t period_ns;
     enum settings_clock clock;
+    bool paused;
+    uint64_t delay_ns, duration_ns;
+    uint64_t rotate_ns; /* 0 for one file */
+    struct settings_keep keep;
     bool no_source;
     bool quiet;
 };
@@ -46,6 +55,11 @@ __attribute__((format(printf, 2, 3))) bool launch_fail(struct launch_failure *fa
 
 /* Reads the environment. An empty variable counts as unset. */
 bool settings_read(struct settings *settings, struct launch_failure *failure);
+
+static inline bool settings_start_paused(const struct settings *settings)
+{
+    return settings->paused || settings->delay_ns;
+}
 
 /* This process's MPI or Slurm rank, or -1. */
 int settings_rank(void);

@@ -13,6 +13,9 @@
 /* No longer than any kernel's tick, so that each tick is seen with its own stack. */
 #define TIMER_INTERVAL_NS 1000000
 
+/* Of CPU time, between a paused thread's looks at whether it still is. */
+#define RESTING_INTERVAL_NS (100 * TIME_MS)
+
 #define SILENCE_WAIT_MS 1000
 
 /* A generous cost of walking one frame. Walks may take a quarter of a thread's time. */
@@ -52,6 +55,50 @@ static void read_ticks(struct clock_state *clock, uint64_t *user_ns, uint64_t *k
     *kernel_ns = advance(&clock->kernel_ns, all > user ? all - user : 0);
 }
 
+/* An interval of 0 stops it. */
+static bool set_timer(const struct clock_state *clock, uint64_t interval_ns)
+{
+    struct itimerspec times = {time_spec(interval_ns), time_spec(interval_ns)};
+    return arch_syscall(SYS_timer_settime, clock->timer, 0, (long)&times, 0) == 0;
+}
+
+/* Leaves out all time up to now. */
+static void rebase(struct clock_state *clock)
+{
+    uint64_t before_ns;
+    read_ticks(clock, &before_ns, &before_ns);
+    clock->charged_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    clock->drift = 0;
+}
+
+static void ask_for_perf(struct thread *thread)
+{
+    thread->clock.perf = CLOCK_PERF_ASKED;
+    atomic_store(&thread->slot->perf_wanted, thread->id.serial);
+}
+
+/* The reader opens the perf event when the pause ends, and its first signal wakes the thread. */
+static bool rest(struct thread *thread)
+{
+    thread->clock.is_resting = true;
+    if (shim.wants_perf)
+        ask_for_perf(thread);
+    return set_timer(&thread->clock,
+                     atomic_load(&shim.shared->needs_no_timer) ? 0 : RESTING_INTERVAL_NS);
+}
+
+void clock_wake(struct thread *thread)
+{
+    struct clock_state *clock = &thread->clock;
+    if (!clock->is_resting)
+        return;
+    if (thread == this_thread) {
+        rebase(clock);
+        clock->is_resting = false;
+    }
+    set_timer(clock, TIMER_INTERVAL_NS);
+}
+
 bool clock_start(struct thread *thread, bool is_new)
 {
     struct clock_state *clock = &thread->clock;
@@ -59,21 +106,17 @@ bool clock_start(struct thread *thread, bool is_new)
     uint64_t credit_ns = wire_mix(time_now_ns(CLOCK_MONOTONIC), thread->id.tid) % shim.period_ns;
     *clock = (struct clock_state){
         .timer = -1, .user_credit_ns = credit_ns, .kernel_credit_ns = credit_ns};
-    if (!is_new) {
-        uint64_t before_ns;
-        read_ticks(clock, &before_ns, &before_ns);
-        clock->charged_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    }
+    if (!is_new)
+        rebase(clock);
     struct sigevent event = {
         .sigev_value.sival_ptr = &shim,
         .sigev_signo = SAMPLE_SIGNAL,
         .sigev_notify = SIGEV_THREAD_ID,
         ._sigev_un._tid = (int)thread->id.tid,
     };
-    struct itimerspec times = {.it_interval.tv_nsec = TIMER_INTERVAL_NS, .it_value.tv_nsec = 1};
     long ticks = shim.times_kernel ? TICK_CLOCK_ALL : TICK_CLOCK_USER;
     return arch_syscall(SYS_timer_create, ticks, (long)&event, (long)&clock->timer, 0) == 0 &&
-           arch_syscall(SYS_timer_settime, clock->timer, 0, (long)&times, 0) == 0;
+           (atomic_load(&shim.shared->paused) ? rest(thread) : set_timer(clock, TIMER_INTERVAL_NS));
 }
 
 void clock_stop(struct thread *thread)
@@ -182,8 +225,7 @@ static void handle_tick(struct thread *thread, const ucontext_t *context)
 
     /* Not at the thread's start: most short or idle threads never need an event. */
     if (clock->perf == CLOCK_PERF_NONE && shim.wants_perf) {
-        clock->perf = CLOCK_PERF_ASKED;
-        atomic_store(&thread->slot->perf_wanted, thread->id.serial);
+        ask_for_perf(thread);
         sample_wake_reader(time_now_ns(CLOCK_MONOTONIC));
     }
 }
@@ -214,7 +256,11 @@ void clock_handle(const siginfo_t *info, const ucontext_t *context)
     struct thread *thread = this_thread;
     if (!thread)
         return;
-    if (info->si_code == SI_TIMER)
+    if (atomic_load_explicit(&shim.shared->paused, memory_order_relaxed))
+        rest(thread);
+    else if (thread->clock.is_resting)
+        clock_wake(thread);
+    else if (info->si_code == SI_TIMER)
         handle_tick(thread, context);
     else if (thread->clock.perf != CLOCK_PERF_NONE)
         handle_perf(thread, context);

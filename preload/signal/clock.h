@@ -16,7 +16,8 @@ enum clock_perf {
 };
 
 struct clock_state {
-    int timer; /* the kernel's id, or -1 */
+    int timer;                /* the kernel's id, or -1 */
+    volatile bool is_resting; /* it has seen that the process is paused */
     enum clock_perf perf;
     uint64_t user_ns, kernel_ns;               /* the tick-based clocks at the last tick */
     uint64_t user_credit_ns, kernel_credit_ns; /* time short of a period, not sampled yet */
@@ -29,6 +30,9 @@ struct clock_state {
 /* Starts the calling thread's CPU timer. `is_new` says that its clocks began at zero just now. */
 bool clock_start(struct thread *thread, bool is_new);
 void clock_stop(struct thread *thread);
+
+/* Ends the rest of a thread, which may be another one, once the process is no longer paused. */
+void clock_wake(struct thread *thread);
 
 /* Stops the timer and waits, briefly, until the reader has closed the perf event too. */
 void clock_silence(struct thread *thread);

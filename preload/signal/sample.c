@@ -96,6 +96,28 @@ static bool puts_off(struct thread *thread, const struct wire_measure *measure)
     return thread->has_put_off;
 }
 
+bool sample_write_words(struct thread *thread, enum wire_type type, const char *text, size_t size)
+{
+    struct wire_words *record = ring_reserve(&thread->ring, type, sizeof *record + size);
+    if (!record)
+        return false;
+    record->thread = thread->id;
+    record->time_ns = time_now_ns(CLOCK_MONOTONIC);
+    record->size = size;
+    arch_copy(record->text, text, size);
+    ring_commit(&thread->ring);
+    thread->has_written = true;
+    return true;
+}
+
+static bool write_labels(struct thread *thread)
+{
+    struct labels *labels = &thread->labels;
+    if (labels->has_changed && sample_write_words(thread, WIRE_LABELS, labels->text, labels->size))
+        labels->has_changed = false;
+    return !labels->has_changed;
+}
+
 bool sample_write(struct thread *thread, const struct wire_measure *measure,
                   struct wire_registers *registers)
 {
@@ -103,7 +125,8 @@ bool sample_write(struct thread *thread, const struct wire_measure *measure,
     native_walk(&thread->native, &shim.shared->rules, generation, registers);
     bool is_cold = thread->native.walk.end == WIRE_WALK_COLD;
     bool describes = is_cold || thread->native.walk.flags & NATIVE_LEFT_MODULES;
-    bool written = (!describes || modules_describe(thread)) && python_walk(thread) &&
+    bool written = write_labels(thread) && (!describes || modules_describe(thread)) &&
+                   python_walk(thread) &&
                    (puts_off(thread, measure) ||
                     write_record(thread, measure, registers,
                                  describes ? thread->modules.generation : generation));

@@ -27,6 +27,9 @@ static inline void sample_end(struct thread *thread)
 bool sample_write(struct thread *thread, const struct wire_measure *measure,
                   struct wire_registers *registers);
 
+/* Writes a wire_words record. False if the ring has no room. */
+bool sample_write_words(struct thread *thread, enum wire_type type, const char *text, size_t size);
+
 /* Wakes the reader if it sleeps. At most one system call for each of its sleeps. */
 void sample_wake_reader(uint64_t now_ns);
 

@@ -19,6 +19,13 @@ struct process {
     struct modules_process modules;
 };
 
+/* As in a WIRE_LABELS record. */
+struct labels {
+    bool has_changed; /* since the ring last carried them */
+    uint32_t size;
+    char text[WIRE_WORDS_MAX];
+};
+
 /* Mapped as zeros and touched only as it is used. A later thread inherits it, with its ring and
  * caches; a forked child starts afresh. */
 struct thread {
@@ -31,6 +38,7 @@ struct thread {
     bool has_put_off; /* the last sample was not written, and its time is still owed */
     struct clock_state clock;
     struct modules_thread modules;
+    struct labels labels;
     struct native_state native;
     struct python_state python;
 };

@@ -1,17 +1,13 @@
 #include "capture/decode.h"
 
 #include "base/containers.h"
+#include "capture/labels.h"
 #include "capture/space.h"
 #include "capture/stack.h"
 #include "pyshim/time.h"
 
 /* No clock of ours advances this much between two of its signals. */
 #define SAMPLE_NS_MAX (3600 * TIME_SECOND)
-
-static bool is_time_sound(const struct image *image, uint64_t time_ns)
-{
-    return time_ns >= image->peer->hello.time_ns && time_ns <= time_now_ns(CLOCK_MONOTONIC);
-}
 
 static bool decode_cpu(struct image *image, struct lane *lane, const struct wire_sample *sample,
                        struct event *event)
@@ -46,7 +42,7 @@ static bool decode_sample(struct image *image, struct lane *lane, const struct r
 {
     const struct wire_sample *sample = (const struct wire_sample *)record;
     if (record->size < sizeof *sample || sample->measure.kind >= WIRE_KIND_COUNT ||
-        !is_time_sound(image, sample->measure.time_ns))
+        !image_has_time(image, sample->measure.time_ns))
         return false;
     struct event event = {
         .time_ns = recording_time_ns(image->recording, sample->measure.time_ns),
@@ -58,6 +54,7 @@ static bool decode_sample(struct image *image, struct lane *lane, const struct r
         return false;
     image_thread(image, lane, sample->thread);
     event.thread = lane->thread_id;
+    event.labels = labels_of(image, lane);
     return sample_decoders[sample->measure.kind](image, lane, sample, &event);
 }
 
@@ -65,7 +62,7 @@ static bool decode_thread_end(struct image *image, struct lane *lane,
                               const struct ring_record *record)
 {
     const struct wire_thread_end *end = (const struct wire_thread_end *)record;
-    if (record->size != sizeof *end || !is_time_sound(image, end->time_ns) ||
+    if (record->size != sizeof *end || !image_has_time(image, end->time_ns) ||
         !memchr(end->name, '\0', sizeof end->name))
         return false;
     struct thread *thread = image_thread(image, lane, end->thread);
@@ -103,6 +100,9 @@ static bool decode_record(struct image *image, struct lane *lane, const struct r
         return space_add_module(image, record);
     case WIRE_THREAD_END:
         return decode_thread_end(image, lane, record);
+    case WIRE_LABELS:
+    case WIRE_MARK:
+        return labels_decode(image, lane, record);
     case WIRE_CODE:
         return python_define(lane->python, record);
     case WIRE_THREAD_NAME:

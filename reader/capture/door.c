@@ -6,7 +6,7 @@
 
 #include "base/containers.h"
 #include "capture/procfs.h"
-#include "pyshim/time.h"
+#include "wire_build.h"
 
 #define GREETING_WAIT_NS (10 * TIME_SECOND)
 #define ANCESTORS_MAX 64
@@ -17,10 +17,15 @@ struct visitor {
     uint64_t deadline_ns;
 };
 
+static bool is_owner(const struct ucred *who)
+{
+    return who->uid == geteuid() || who->uid == 0;
+}
+
 /* The owner, or a part of the run that has since dropped its privileges. */
 static bool is_welcome(const struct ucred *who, struct peer *const *peers)
 {
-    if (who->uid == geteuid())
+    if (is_owner(who))
         return true;
     for (int pid = who->pid, i = 0; pid > 0 && i < ANCESTORS_MAX; pid = procfs_parent(pid), i++)
         for (size_t p = 0; p < arrlenu(peers); p++)
@@ -46,9 +51,49 @@ static bool accept_one(struct door *door, struct peer *const *peers)
     return true;
 }
 
-struct peer *door_next(struct door *door, struct peer *const *peers, struct error *error)
+/* Returns the descriptor that came with the message, or -1. */
+static int receive(int connection, void *message, size_t size)
 {
-    *error->text = '\0';
+    int memory = -1;
+    struct iovec bytes = {message, size};
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof memory)];
+    struct msghdr envelope = {.msg_iov = &bytes,
+                              .msg_iovlen = 1,
+                              .msg_control = control,
+                              .msg_controllen = sizeof control};
+    if (recvmsg(connection, &envelope, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
+        return -1;
+    const struct cmsghdr *header = CMSG_FIRSTHDR(&envelope);
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == sizeof control)
+        memcpy(&memory, CMSG_DATA(header), sizeof memory);
+    return memory;
+}
+
+static bool hear(const struct visitor *visitor, struct arrival *arrival)
+{
+    union {
+        struct shared_hello hello;
+        struct request request;
+    } message;
+    memset(&message, 0, sizeof message);
+    int memory = receive(visitor->fd, &message, sizeof message);
+    arrival->peer = NULL;
+    arrival->connection = -1;
+    if (memory >= 0) {
+        arrival->peer =
+            peer_new(&message.hello, memory, visitor->who.pid, visitor->who.uid, &arrival->refusal);
+        close(memory);
+    } else if (message.request.build == WIRE_BUILD && is_owner(&visitor->who)) {
+        arrival->request = message.request;
+        arrival->connection = visitor->fd;
+        return true;
+    }
+    close(visitor->fd);
+    return memory >= 0;
+}
+
+bool door_next(struct door *door, struct peer *const *peers, struct arrival *arrival)
+{
     for (size_t i = 0; i < arrlenu(door->waiting) || accept_one(door, peers);) {
         struct visitor visitor = door->waiting[i];
         if (poll(&(struct pollfd){visitor.fd, POLLIN, 0}, 1, 0) == 0 &&
@@ -57,12 +102,10 @@ struct peer *door_next(struct door *door, struct peer *const *peers, struct erro
             continue;
         }
         arrdel(door->waiting, i);
-        struct peer *peer = peer_receive(visitor.fd, visitor.who.pid, visitor.who.uid, error);
-        close(visitor.fd);
-        if (peer || *error->text)
-            return peer;
+        if (hear(&visitor, arrival))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 void door_watch(const struct door *door, struct pollfd **polled)

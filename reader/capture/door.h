@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "capture/peer.h"
+#include "capture/request.h"
 
 struct door {
     int listener;
@@ -12,9 +13,17 @@ struct door {
     struct visitor *waiting; /* stb_ds array of connections that have not greeted yet */
 };
 
-/* The next process that has greeted, or NULL. `peers` are those admitted so far. `error` gets a
- * text if one was turned away for a reason that the user should hear. Never waits. */
-struct peer *door_next(struct door *door, struct peer *const *peers, struct error *error);
+/* One of three: a new peer; a request, with the connection to answer on and close; or why a process
+ * was turned away. */
+struct arrival {
+    struct peer *peer;
+    int connection; /* -1 without a request */
+    struct request request;
+    struct error refusal;
+};
+
+/* False if nothing more has arrived. `peers` are those admitted so far. Never waits. */
+bool door_next(struct door *door, struct peer *const *peers, struct arrival *arrival);
 
 /* Appends what door_next should be called for to `*polled`, an stb_ds array. */
 void door_watch(const struct door *door, struct pollfd **polled);

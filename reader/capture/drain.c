@@ -25,6 +25,7 @@
 
 struct drain {
     struct worker *worker;
+    struct control *control;
     struct door door;
     int signals;
     int root_pid;
@@ -33,7 +34,7 @@ struct drain {
     struct pollfd *polled;
     uint64_t now_ns;
     uint64_t stop_ns;  /* 0 unless the recorder was told to stop */
-    struct peer *init; /* process 1, once it exits: its end will kill us */
+    struct peer *init; /* process 1 or its child, once it exits: that may kill us */
 };
 
 static ptrdiff_t find_peer(const struct drain *drain, int pid)
@@ -49,7 +50,7 @@ static uint64_t end_peer(struct drain *drain, size_t index)
 {
     struct peer *peer = drain->peers[index];
     harvest_peer(peer, drain->worker, true);
-    uint64_t cpu_ns = peer->cpu_base_ns + peer->totals.cpu_ns;
+    uint64_t cpu_ns = peer->cpu_clock_ns;
     peer_disconnect(peer);
     arrdelswap(drain->peers, index);
     struct job *job = worker_job(JOB_END, peer, 0);
@@ -58,25 +59,28 @@ static uint64_t end_peer(struct drain *drain, size_t index)
     return cpu_ns;
 }
 
+static void add_peer(struct drain *drain, struct peer *peer)
+{
+    ptrdiff_t earlier = find_peer(drain, peer->pid);
+    if (earlier >= 0) {
+        uint64_t cpu_ns = end_peer(drain, (size_t)earlier);
+        peer->cpu_base_ns = cpu_ns < peer->hello.cpu_ns ? cpu_ns : peer->hello.cpu_ns;
+    }
+    control_admit(drain->control, peer);
+    drain->root_has_greeted |= peer->pid == drain->root_pid;
+    arrput(drain->peers, peer);
+    worker_give(drain->worker, worker_job(JOB_START, peer, 0));
+}
+
 static void admit(struct drain *drain)
 {
-    struct error error;
-    for (;;) {
-        struct peer *peer = door_next(&drain->door, drain->peers, &error);
-        if (!peer && !*error.text)
-            return;
-        if (!peer) {
-            worker_note(drain->worker, error.text);
-            continue;
-        }
-        ptrdiff_t earlier = find_peer(drain, peer->pid);
-        if (earlier >= 0) {
-            uint64_t cpu_ns = end_peer(drain, (size_t)earlier);
-            peer->cpu_base_ns = cpu_ns < peer->hello.cpu_ns ? cpu_ns : peer->hello.cpu_ns;
-        }
-        drain->root_has_greeted |= peer->pid == drain->root_pid;
-        arrput(drain->peers, peer);
-        worker_give(drain->worker, worker_job(JOB_START, peer, 0));
+    for (struct arrival arrival; door_next(&drain->door, drain->peers, &arrival);) {
+        if (arrival.peer)
+            add_peer(drain, arrival.peer);
+        else if (arrival.connection >= 0)
+            control_serve(drain->control, drain->peers, &arrival.request, arrival.connection);
+        else
+            worker_note(drain->worker, arrival.refusal.text);
     }
 }
 
@@ -117,11 +121,16 @@ static bool serve(struct drain *drain, struct peer *peer)
     bool found = harvest_peer(peer, drain->worker, begins_exit);
     if (!begins_exit) {
         perf_serve(peer);
-    } else if (peer->pid == 1) {
+        return found;
+    }
+    if (peer->pid != drain->root_pid)
+        return found;
+    bool is_last = runs_alone(drain, peer);
+    if (peer->pid == 1 || (is_last && procfs_parent(peer->pid) == 1)) {
         drain->init = peer;
-    } else if (peer->pid == drain->root_pid) {
+    } else {
         struct job *job = worker_job(JOB_EXITING, peer, 0);
-        job->is_last = runs_alone(drain, peer);
+        job->is_last = is_last;
         worker_give(drain->worker, job);
     }
     return found;
@@ -134,6 +143,9 @@ static int pass(struct drain *drain)
     bool is_any_alive = false;
     drain->now_ns = time_now_ns(CLOCK_MONOTONIC);
     admit(drain);
+    uint64_t due_ns = control_advance(drain->control, drain->peers, drain->now_ns);
+    if (due_ns && due_ns < drain->now_ns + IDLE_SLEEP_MS * TIME_MS)
+        sleep_ms = (int)((due_ns > drain->now_ns ? due_ns - drain->now_ns : 0) / TIME_MS) + 1;
     for (size_t i = arrlenu(drain->peers); i-- > 0;) {
         struct peer *peer = drain->peers[i];
         /* Before the rings are read, so that no wake-up falls between that and the sleep. */
@@ -181,14 +193,16 @@ static void sleep_for(struct drain *drain, int sleep_ms)
 
 static bool is_over(const struct drain *drain)
 {
-    return drain->init || (drain->stop_ns && drain->now_ns > drain->stop_ns) ||
+    return drain->init || drain->control->is_stopped ||
+           (drain->stop_ns && drain->now_ns > drain->stop_ns) ||
            (arrlenu(drain->peers) == 0 &&
             (drain->root_has_greeted || !procfs_is_alive(drain->root_pid)) &&
             door_is_empty(&drain->door));
 }
 
-void drain_run(int listener, int root_pid, struct worker *worker)
+void drain_run(int listener, int root_pid, struct control *control)
 {
+    struct worker *worker = control->worker;
     sigset_t heeded;
     sigemptyset(&heeded);
     sigaddset(&heeded, SIGURG);
@@ -196,6 +210,7 @@ void drain_run(int listener, int root_pid, struct worker *worker)
     sigaddset(&heeded, SIGINT);
     struct drain drain = {
         .worker = worker,
+        .control = control,
         .door.listener = listener,
         .signals = signalfd(-1, &heeded, SFD_NONBLOCK | SFD_CLOEXEC),
         .root_pid = root_pid,
@@ -207,11 +222,16 @@ void drain_run(int listener, int root_pid, struct worker *worker)
         worker_note(worker, "the command did not load the shim: a statically linked or set-user-ID "
                             "program cannot be profiled");
     struct job *finish = worker_job(JOB_FINISH, drain.init, 0);
-    finish->is_last = drain.init || arrlenu(drain.peers) == 0;
-    while (arrlenu(drain.peers))
+    finish->is_last = drain.init || control->is_stopped || arrlenu(drain.peers) == 0;
+    while (arrlenu(drain.peers)) {
+        if (drain.init)
+            atomic_store(&drain.peers[0]->shared->bell_until_ns, INT64_MAX); /* we are not late */
+        else
+            control_dismiss(drain.peers[0]);
         end_peer(&drain, 0);
+    }
     if (!drain.init)
-        door_close(&drain.door); /* process 1 would take that for our death */
+        door_close(&drain.door); /* a process that waits would take that for our death */
     worker_give(worker, finish);
     close(drain.signals);
     arrfree(drain.peers);

@@ -3,10 +3,10 @@
 #ifndef PYSHIM_CAPTURE_DRAIN_H
 #define PYSHIM_CAPTURE_DRAIN_H
 
-#include "capture/worker.h"
+#include "capture/control.h"
 
 /* Returns when `root_pid` and every other profiled process have ended. Every signal must be
  * blocked. */
-void drain_run(int listener, int root_pid, struct worker *worker);
+void drain_run(int listener, int root_pid, struct control *control);
 
 #endif

@@ -22,14 +22,15 @@ static bool harvest_ring(struct peer *peer, uint32_t index, struct worker *worke
     return true;
 }
 
-static uint64_t cpu_used_ns(const struct peer *peer)
+/* While it was not paused. */
+static uint64_t cpu_used_ns(struct peer *peer)
 {
-    /* In this order: after an exec the clock runs on for another image. */
-    uint64_t clock_ns = peer->is_dead ? 0 : time_now_ns(peer->cpu_clock);
-    if (atomic_load(&peer->shared->state) != SHARED_RUNNING)
-        clock_ns = atomic_load(&peer->shared->end_cpu_ns);
-    clock_ns = clock_ns > peer->hello.cpu_ns ? clock_ns : peer->hello.cpu_ns;
-    uint64_t used_ns = clock_ns > peer->cpu_base_ns ? clock_ns - peer->cpu_base_ns : 0;
+    const struct shared *shared = peer->shared;
+    uint64_t clock_ns = peer_cpu_ns(peer);
+    if (atomic_load(&shared->paused))
+        clock_ns = atomic_load(&shared->pause_cpu_ns);
+    uint64_t left_out_ns = peer->cpu_base_ns + atomic_load(&shared->paused_cpu_ns);
+    uint64_t used_ns = clock_ns > left_out_ns ? clock_ns - left_out_ns : 0;
     return used_ns > peer->totals.cpu_ns ? used_ns : peer->totals.cpu_ns;
 }
 
@@ -47,8 +48,9 @@ bool harvest_peer(struct peer *peer, struct worker *worker, bool is_last_chance)
         totals.lost_ns += atomic_load(&slot->lost_ns);
         totals.skipped += atomic_load(&slot->skipped);
     }
-    peer->totals = totals;
-    if (found || is_last_chance) {
+    bool has_changed = found || is_last_chance || totals.cpu_ns - peer->totals.cpu_ns > TIME_MS;
+    if (has_changed) {
+        peer->totals = totals;
         struct job *job = worker_job(JOB_TOTALS, peer, 0);
         job->totals = totals;
         job->is_last = is_last_chance;

@@ -48,8 +48,12 @@ static string_id command_of(const struct shared_hello *hello, struct profile *pr
 static string_id python_of(const struct image *image)
 {
     uint32_t version = image->python.interpreter.version;
-    char text[16];
-    snprintf(text, sizeof text, "%u.%u.%u", version >> 24, version >> 16 & 255, version >> 8 & 255);
+    char micro[8] = "";
+    char text[24];
+    if (version & 0xffff) /* a library that was loaded late may give only its minor version */
+        snprintf(micro, sizeof micro, ".%u", version >> 8 & 255);
+    snprintf(text, sizeof text, "%u.%u%s%s", version >> 24, version >> 16 & 255, micro,
+             image->python.interpreter.free_threaded ? "t" : "");
     return version ? profile_string(image->recording->profile, text) : 0;
 }
 
@@ -79,6 +83,7 @@ struct lane *image_lane(struct image *image, uint32_t slot)
     if (lane->epoch != epoch) {
         lane->epoch = epoch;
         lane->thread_id = 0;
+        lane->labels_id = 0;
         arrfree(lane->frames);
         arrfree(lane->stacks);
     }
@@ -107,6 +112,8 @@ struct thread *image_thread(struct image *image, struct lane *lane, struct wire_
     if (thread.serial != lane->thread.serial) {
         free(lane->python_name);
         lane->python_name = NULL;
+        arrfree(lane->labels);
+        lane->labels_id = 0;
         lane->thread = thread;
         lane->thread_id = 0;
     }
@@ -129,22 +136,38 @@ void image_name_threads(struct image *image)
     }
 }
 
+thread_id image_first_thread(struct image *image)
+{
+    struct profile *profile = image->recording->profile;
+    const struct shared_hello *hello = &image->peer->hello;
+    image_process(image);
+    thread_id id = profile_thread(profile, image->process_id, MAIN_THREAD_SERIAL);
+    struct thread *thread = &profile->threads[id];
+    thread->tid = hello->pid;
+    thread->start_ns = image->process.start_ns;
+    thread->changed = true;
+    if (!thread->name)
+        thread->name = profile_string(profile, lbasename(strchr(hello->text, '\0') + 1));
+    return id;
+}
+
+bool image_has_time(const struct image *image, uint64_t time_ns)
+{
+    return time_ns >= image->peer->hello.time_ns && time_ns <= time_now_ns(CLOCK_MONOTONIC);
+}
+
 /* The kernel and the loader ran before the shim could start a clock. */
 static void add_start(struct image *image)
 {
-    const struct peer *peer = image->peer;
     struct profile *profile = image->recording->profile;
-    struct lane *lane = image_lane(image, 0);
-    struct thread *thread =
-        image_thread(image, lane, (struct wire_thread){peer->hello.pid, MAIN_THREAD_SERIAL});
-    thread->start_ns = image->process.start_ns;
-    if (!thread->name)
-        thread->name = profile_string(profile, lbasename(strchr(peer->hello.text, '\0') + 1));
-    image->seen_ns = peer->hello.cpu_ns - peer->cpu_base_ns;
+    thread_id thread = image_first_thread(image);
+    image->seen_ns = image->peer->hello.cpu_ns - image->peer->cpu_base_ns;
+    if (!image->seen_ns)
+        return;
     struct event start = {
         .time_ns = image->process.start_ns,
         .value = (int64_t)(image->seen_ns & INT64_MAX),
-        .thread = lane->thread_id,
+        .thread = thread,
         .stack = profile_stack(profile, 0, profile_marker(profile, MARKER_PROCESS_START)),
         .kind = EVENT_USER,
     };
@@ -164,10 +187,7 @@ struct image *image_new(struct recording *recording, const struct peer *peer)
                     .rank = peer->hello.rank,
                     .start_ns = start_ns,
                     .period_ns = peer->hello.period_ns},
-        .python = {.sources = recording->sources,
-                   .folder = peer->hello.text,
-                   .root = image->root,
-                   .start_ns = start_ns},
+        .python = {.sources = recording->sources, .folder = peer->hello.text, .root = image->root},
     };
     if (getrandom(&image->process.key, sizeof image->process.key, GRND_NONBLOCK) < 0)
         image->process.key = wire_mix((uint64_t)start_ns, (uint64_t)peer->pid);
@@ -223,6 +243,7 @@ void image_end(struct image *image)
         if (lane->python)
             python_ring_free(lane->python);
         free(lane->python_name);
+        arrfree(lane->labels);
         arrfree(lane->frames);
         arrfree(lane->stacks);
     }

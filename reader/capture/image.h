@@ -10,10 +10,12 @@ struct lane {
     struct python_ring *python;
     struct wire_thread thread;
     char *python_name;
+    char *labels; /* stb_ds array: keys and values in turn */
 
     /* Void in another epoch of the profile. */
     uint32_t epoch;
     thread_id thread_id;
+    label_id labels_id;
     /* The last stack, root first: most of it is in the next one too. */
     frame_id *frames;
     stack_id *stacks;
@@ -53,6 +55,11 @@ struct lane *image_lane(struct image *image, uint32_t slot);
 
 /* Makes `thread` the lane's thread, and returns its entry. */
 struct thread *image_thread(struct image *image, struct lane *lane, struct wire_thread thread);
+
+thread_id image_first_thread(struct image *image);
+
+/* Whether a record's time lies within the image's life so far. */
+bool image_has_time(const struct image *image, uint64_t time_ns);
 
 /* Reads the system's names for the live threads that Python has not named. */
 void image_name_threads(struct image *image);

@@ -15,6 +15,8 @@ enum job_kind {
     JOB_EXITING,
     /* The worker frees the peer, or with `is_last` keeps it for JOB_FINISH. */
     JOB_END,
+    /* `bytes` is the text of a mark. */
+    JOB_MARK,
     /* `bytes` is a sentence for the user. */
     JOB_NOTE,
     /* `peer`, if there is one, waits until the capture is closed. `is_last` if the run is over. */

@@ -6,7 +6,6 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -19,24 +18,6 @@
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434 /* Linux 5.3; the same on every processor */
 #endif
-
-/* Returns the descriptor that came with the greeting, or -1. */
-static int receive(int connection, struct shared_hello *hello)
-{
-    int memory = -1;
-    struct iovec text = {hello, sizeof *hello};
-    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof memory)];
-    struct msghdr message = {.msg_iov = &text,
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    if (recvmsg(connection, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
-        return -1;
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == sizeof control)
-        memcpy(&memory, CMSG_DATA(header), sizeof memory);
-    return memory;
-}
 
 static void *map_part(int memory, size_t size, size_t offset)
 {
@@ -79,18 +60,13 @@ static bool check_build(const struct peer *peer, int memory, struct error *error
     return false;
 }
 
-struct peer *peer_receive(int connection, int pid, unsigned uid, struct error *error)
+struct peer *peer_new(const struct shared_hello *hello, int memory, int pid, unsigned uid,
+                      struct error *error)
 {
-    struct peer *peer = xcalloc(1, sizeof *peer);
-    peer->pid = pid;
-    peer->uid = uid;
-    peer->pidfd = -1;
-    *error->text = '\0';
-    int memory = receive(connection, &peer->hello);
-    bool is_sound = memory >= 0 && check_build(peer, memory, error) && map(peer, memory, error);
-    if (memory >= 0)
-        close(memory);
-    if (!is_sound) {
+    struct peer *peer = xmalloc(sizeof *peer);
+    *peer = (struct peer){
+        .pid = pid, .uid = uid, .hello = *hello, .pidfd = -1, .cpu_clock_ns = hello->cpu_ns};
+    if (!check_build(peer, memory, error) || !map(peer, memory, error)) {
         peer_disconnect(peer);
         peer_free(peer);
         return NULL;
@@ -98,6 +74,16 @@ struct peer *peer_receive(int connection, int pid, unsigned uid, struct error *e
     peer->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     peer->is_dead = clock_getcpuclockid(pid, &peer->cpu_clock) != 0;
     return peer;
+}
+
+uint64_t peer_cpu_ns(struct peer *peer)
+{
+    /* In this order: after an exec the clock runs on for another image. */
+    uint64_t clock_ns = peer->is_dead ? 0 : time_now_ns(peer->cpu_clock);
+    if (atomic_load(&peer->shared->state) != SHARED_RUNNING)
+        clock_ns = atomic_load(&peer->shared->end_cpu_ns);
+    peer->cpu_clock_ns = clock_ns > peer->cpu_clock_ns ? clock_ns : peer->cpu_clock_ns;
+    return peer->cpu_clock_ns;
 }
 
 void peer_grow(struct peer *peer)

@@ -34,15 +34,21 @@ struct peer {
     struct peer_slot *slots; /* stb_ds array */
     struct peer_totals totals;
     uint64_t executing_since_ns;
+    uint64_t cpu_clock_ns; /* the last reading */
+    bool has_tried_perf;
     bool is_exiting, is_dead;
 
     /* The worker's. */
     struct image *image;
 };
 
-/* Reads the greeting on a connection from the process `pid`. NULL if there is none, with an
- * error text if the user should hear why. */
-struct peer *peer_receive(int connection, int pid, unsigned uid, struct error *error);
+/* Takes a greeting from the process `pid`, with the memfd that it carried. NULL
+ * on failure. */
+struct peer *peer_new(const struct shared_hello *hello, int memory, int pid, unsigned uid,
+                      struct error *error);
+
+/* The process's CPU clock: now, or when this image was last seen. */
+uint64_t peer_cpu_ns(struct peer *peer);
 
 /* Makes `slots` and `rings` cover the slots that the process has begun to use. */
 void peer_grow(struct peer *peer);

@@ -61,6 +61,12 @@ void perf_serve(struct peer *peer)
 {
     if (atomic_load(&refusal) != 0 || peer->is_dead)
         return;
+    bool is_paused = atomic_load(&peer->shared->paused);
+    if (is_paused && !peer->has_tried_perf) {
+        int trial = clocks_perf_open(peer->pid, peer->hello.period_ns);
+        atomic_store(&peer->shared->needs_no_timer, trial >= 0 && close(trial) == 0);
+        peer->has_tried_perf = true;
+    }
     /* Before Linux 5.13 an event outlives exec, unless it is closed. */
     bool is_executing = atomic_load(&peer->shared->state) == SHARED_EXECUTING;
     for (size_t i = 0; i < arrlenu(peer->slots); i++) {
@@ -68,7 +74,7 @@ void perf_serve(struct peer *peer)
         struct peer_slot *slot = &peer->slots[i];
         uint32_t serial = atomic_load(&shared->perf_wanted);
         uint32_t tid = atomic_load(&shared->tid);
-        if (!tid || is_executing || serial != atomic_load(&shared->serial))
+        if (!tid || is_paused || is_executing || serial != atomic_load(&shared->serial))
             serial = 0;
         if (serial == slot->perf_serial)
             continue;

@@ -15,7 +15,6 @@ struct python_process {
     uint64_t bias;                       /* of `binary` */
     const char *folder;                  /* the working folder at start */
     const char *root;                    /* "/proc/PID/root" in another mount namespace, else "" */
-    int64_t start_ns;                    /* since the Unix epoch */
 };
 
 /* The code objects that one ring has defined. It follows the profile's epoch by itself. */

@@ -45,10 +45,13 @@ bool recorder_run(int root_pid, struct error *error)
 
     if (settings.clock != SETTINGS_CLOCK_TIMER)
         perf_probe();
+    struct control control;
+    control_init(&control, &settings, SESSION_OUTPUT_FD);
     struct worker *worker = worker_start(&settings, SESSION_OUTPUT_FD, root_pid);
     if (!worker)
         return error_set(error, "the reader could not start a thread");
-    drain_run(SESSION_LISTENER_FD, root_pid, worker);
+    control.worker = worker;
+    drain_run(SESSION_LISTENER_FD, root_pid, &control);
     worker_join(worker);
     return true;
 }

@@ -12,10 +12,22 @@
 /* Kept in memory while the disk refuses them. */
 #define UNWRITTEN_EVENTS_MAX 500000
 
-void sink_open(struct sink *sink, int fd)
+static void write_to(struct sink *sink, int fd)
 {
-    *sink = (struct sink){.fd = fd, .writer = store_writer_new(fd), .is_running = true};
-    store_writer_set_running(sink->writer, true, &sink->failure);
+    sink->fd = fd;
+    sink->writer = store_writer_new(fd);
+    sink->window_end_ns = 0;
+    store_writer_set_running(sink->writer, sink->is_running, &sink->failure);
+}
+
+void sink_open(struct sink *sink, int fd, const struct settings *settings)
+{
+    *sink = (struct sink){.rotate_ns = settings->rotate_ns, .is_running = true};
+    if (sink->rotate_ns) {
+        windows_init(&sink->windows, fd, settings->keep);
+        fd = windows_next(&sink->windows, &sink->failure);
+    }
+    write_to(sink, fd);
 }
 
 static void drop_events(struct sink *sink, struct profile *profile)
@@ -48,10 +60,34 @@ static bool is_large(const struct profile *profile)
                NAMES_MAX;
 }
 
+static bool is_window_over(struct sink *sink, const struct profile *profile)
+{
+    uint64_t now_ns = time_now_ns(CLOCK_MONOTONIC);
+    if (!sink->window_end_ns && arrlenu(profile->events))
+        sink->window_end_ns = now_ns + sink->rotate_ns;
+    bool is_full = windows_trim(&sink->windows, sink->fd);
+    return sink->window_end_ns && (is_full || now_ns >= sink->window_end_ns);
+}
+
+/* The new window is made first, so the folder never looks finished. Without one, the old one
+ * goes on. */
+static void rotate(struct sink *sink)
+{
+    struct error error;
+    int fd = windows_next(&sink->windows, &error);
+    if (fd < 0)
+        return;
+    store_writer_close(sink->writer, !sink->has_lost, &error);
+    sink->has_lost = false;
+    write_to(sink, fd);
+    windows_trim(&sink->windows, fd);
+}
+
 bool sink_advance(struct sink *sink, struct recording *recording)
 {
     struct profile *profile = recording->profile;
-    bool clears = is_large(profile);
+    bool rotates = sink->rotate_ns && is_window_over(sink, profile);
+    bool clears = rotates || is_large(profile);
     bool sweeps = files_unused(&recording->files) > UNUSED_FILES_MAX;
     bool is_named = namer_exchange(recording->namer, profile, clears || sweeps);
     sink_flush(sink, recording);
@@ -61,7 +97,9 @@ bool sink_advance(struct sink *sink, struct recording *recording)
         sink->has_lost |= *sink->failure.text != '\0';
         profile_clear(profile);
     }
-    return !is_named || *sink->failure.text;
+    if (rotates)
+        rotate(sink);
+    return !is_named || *sink->failure.text || sink->window_end_ns;
 }
 
 void sink_set_running(struct sink *sink, bool is_running)
@@ -83,6 +121,10 @@ void sink_close(struct sink *sink, struct recording *recording, bool is_whole)
         profile_note(recording->profile,
                      "samples were lost while the capture could not be written");
     sink_flush(sink, recording);
+    if (sink->rotate_ns) {
+        windows_trim(&sink->windows, sink->fd);
+        windows_clean_up(&sink->windows);
+    }
     struct error error;
     store_writer_close(sink->writer, is_whole && !sink->has_lost && !*sink->failure.text, &error);
 }

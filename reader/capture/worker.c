@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "capture/decode.h"
+#include "capture/labels.h"
 #include "capture/perf.h"
 #include "capture/sink.h"
 #include "capture/space.h"
@@ -115,6 +116,9 @@ static void do_job(struct worker *worker, const struct job *job)
     case JOB_END:
         end_image(worker, job);
         break;
+    case JOB_MARK:
+        labels_mark(job->peer->image, (const char *)job->bytes);
+        break;
     case JOB_NOTE:
         profile_note(worker->recording.profile, (const char *)job->bytes);
         break;
@@ -154,7 +158,7 @@ struct worker *worker_start(const struct settings *settings, int output_fd, int 
     worker->root_pid = root_pid;
     queue_init(&worker->jobs);
     recording_init(&worker->recording, !settings->no_source);
-    sink_open(&worker->sink, output_fd);
+    sink_open(&worker->sink, output_fd, settings);
     if (pthread_create(&worker->thread, NULL, run, worker) == 0)
         return worker;
     profile_note(worker->recording.profile, "the reader could not start a thread");

@@ -25,6 +25,9 @@ void command_warn(const char *message);
 /* Prints the error and returns STATUS_FAILED. */
 int command_fail(const struct error *error);
 
+/* The process id that `text` is, or 0. */
+int command_pid(const char *text);
+
 /* Prints the short form of the report of the capture at `path` on stderr, as `record` does. */
 bool command_print_summary(const char *path, struct error *error);
 

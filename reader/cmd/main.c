@@ -1,6 +1,7 @@
 /* Finds the subcommand and runs it. */
 #include <argp.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/containers.h"
@@ -28,6 +29,13 @@ int command_fail(const struct error *error)
 {
     command_warn(error->text);
     return STATUS_FAILED;
+}
+
+int command_pid(const char *text)
+{
+    char *end;
+    long pid = strtol(text, &end, 10);
+    return !*end && pid > 0 && pid <= INT_MAX ? (int)pid : 0;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)

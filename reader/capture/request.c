@@ -1,0 +1,78 @@
+#include "capture/request.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "launch/session.h"
+#include "wire_build.h"
+
+#define ANSWER_WAIT_MS 10000
+
+/* A profiled process's shared memory bears its session's name. */
+static bool find_session(int pid, struct session *session, struct error *error)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return errno == ENOENT
+                   ? error_set(error, "there is no process %d", pid)
+                   : error_set(error, "cannot look at process %d: %m; only its owner may", pid);
+    struct stat status;
+    *session = (struct session){.owner = fstat(fileno(maps), &status) == 0 ? status.st_uid : 0};
+    char *line = NULL;
+    size_t capacity;
+    while (!session->name && getline(&line, &capacity, maps) > 0) {
+        const char *label = strstr(line, "/memfd:" SESSION_LABEL_PREFIX);
+        session->name = label ? strtoull(strchr(label, '-') + 1, NULL, 16) : 0;
+    }
+    free(line);
+    fclose(maps);
+    return session->name ||
+           error_set(error,
+                     "process %d is not profiled: start it with LD_PRELOAD=libpyshim.so or "
+                     "`pyshim record`, and PYSHIM_PAUSED=1 to sample only on demand",
+                     pid);
+}
+
+int request_send(struct request *request, struct error *error)
+{
+    struct session session;
+    if (!find_session(request->pid, &session, error))
+        return -1;
+    int recorder = session_connect(&session);
+    request->build = WIRE_BUILD;
+    if (recorder >= 0 && send(recorder, request, sizeof *request, MSG_NOSIGNAL) > 0)
+        return recorder;
+    if (errno == ECONNREFUSED)
+        error_set(error, "process %d is no longer recorded, or is in another network namespace",
+                  request->pid);
+    else
+        error_set(error, "cannot reach the reader of process %d: %m", request->pid);
+    if (recorder >= 0)
+        close(recorder);
+    return -1;
+}
+
+bool request_ask(struct request *request, struct request_status *status, struct error *error)
+{
+    int recorder = request_send(request, error);
+    if (recorder < 0)
+        return false;
+    bool is_awake = poll(&(struct pollfd){recorder, POLLIN, 0}, 1, ANSWER_WAIT_MS) > 0;
+    bool is_answered = is_awake && recv(recorder, status, sizeof *status, 0) == sizeof *status;
+    close(recorder);
+    if (!is_answered)
+        return error_set(error, "the reader of process %d %s", request->pid,
+                         is_awake ? "refused: it is another user's, or of another build"
+                                  : "does not answer: is it stopped?");
+    status->capture[sizeof status->capture - 1] = '\0';
+    return status->is_known ||
+           error_set(error, "%d is a thread or an unprofiled child: give the id of the process",
+                     request->pid);
+}
