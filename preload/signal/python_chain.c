@@ -181,7 +181,9 @@ static size_t find_states(const struct thread *thread, uintptr_t *states)
         ask_interpreter(runtime->next_interpreter, interpreter))
         return search_states(thread, states, self);
     states[0] = ask_interpreter(runtime->own_state, 0);
-    return states[0] && peek_word(states[0], runtime->layout.state_thread_id) == self;
+    if (!states[0] || peek_word(states[0], runtime->layout.state_thread_id) != self)
+        return 0;
+    return 1;
 }
 
 bool python_chain_follow(struct thread *thread)

@@ -28,8 +28,8 @@ struct python_ring {
     struct interleave_range eval; /* as the last definition had it */
     bool has_sought_cold;
     struct interleave_range cold_offsets; /* from the loop's start */
-    struct code codes[WIRE_CODE_SLOTS];   /* `name` is NULL until one is defined */
-    uint16_t *defined;                    /* the slots, so that only their pages are touched */
+    struct code *codes;
+    uint16_t numbers[WIRE_CODE_SLOTS]; /* each slot's place in `codes`, from 1; 0 if undefined */
 };
 
 struct python_ring *python_ring_new(const struct python_process *process)
@@ -48,9 +48,9 @@ static void free_code(struct code *code)
 
 void python_ring_free(struct python_ring *ring)
 {
-    for (size_t i = 0; i < arrlenu(ring->defined); i++)
-        free_code(&ring->codes[ring->defined[i]]);
-    arrfree(ring->defined);
+    for (size_t i = 0; i < arrlenu(ring->codes); i++)
+        free_code(&ring->codes[i]);
+    arrfree(ring->codes);
     free(ring);
 }
 
@@ -98,9 +98,11 @@ bool python_define(struct python_ring *ring, const struct ring_record *record)
     bool is_sound = name && file && wire->lines_size <= WIRE_LINES_MAX &&
                     wire->lines_size <= (size_t)((const unsigned char *)record + record->size - at);
     if (is_sound) {
-        struct code *code = &ring->codes[wire->slot];
-        if (!code->name)
-            arrput(ring->defined, wire->slot);
+        if (!ring->numbers[wire->slot]) {
+            arrput(ring->codes, (struct code){0});
+            ring->numbers[wire->slot] = (uint16_t)arrlenu(ring->codes);
+        }
+        struct code *code = &ring->codes[ring->numbers[wire->slot] - 1];
         free_code(code);
         *code = read_code(ring->process, wire, name, file, at);
         ring->has_anchors = wire->minor >= WIRE_FIRST_ANCHORED_MINOR;
@@ -126,8 +128,8 @@ static void follow_epoch(struct python_ring *ring, const struct profile *profile
     if (ring->epoch == profile->epoch)
         return;
     ring->epoch = profile->epoch;
-    for (size_t i = 0; i < arrlenu(ring->defined); i++) {
-        struct code *code = &ring->codes[ring->defined[i]];
+    for (size_t i = 0; i < arrlenu(ring->codes); i++) {
+        struct code *code = &ring->codes[i];
         code->last_frame = code->function = 0;
         for (size_t j = 0; j < arrlenu(code->ranges); j++)
             code->ranges[j].frame = 0;
@@ -187,9 +189,9 @@ static bool append_python(struct python_ring *ring, const struct wire_python_fra
                           struct interleave_span span, struct profile *profile, frame_id **stack)
 {
     for (size_t i = span.end; i-- > span.start;) {
-        if (frames[i].code >= WIRE_CODE_SLOTS || !ring->codes[frames[i].code].name)
+        if (frames[i].code >= WIRE_CODE_SLOTS || !ring->numbers[frames[i].code])
             return false;
-        struct code *code = &ring->codes[frames[i].code];
+        struct code *code = &ring->codes[ring->numbers[frames[i].code] - 1];
         if (!code->is_hidden)
             arrput(*stack, frame_of(code, frames[i].instruction, profile));
     }
