@@ -5,7 +5,6 @@
 
 #include "base/containers.h"
 
-#define NS_PER_S INT64_C(1000000000)
 #define LATEST_NS 9e18
 
 static bool parse_offset(const char *text, double *offset_ns)

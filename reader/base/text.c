@@ -54,6 +54,10 @@ static char *escape(const char *text, bool controls)
     char *result = xmalloc(strlen(text) * 4 + 1);
     char *end = result;
     while (*text) {
+        if (*text >= ' ' && *text < 0x7f) {
+            *end++ = *text++;
+            continue;
+        }
         struct character character = next_character(text);
         if (character.code >= 0 && !(controls && is_control(character.code)))
             end = mempcpy(end, text, character.size);

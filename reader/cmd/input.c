@@ -14,6 +14,7 @@
 #include "symbols/native.h"
 
 #define CAPTURE_SUFFIX ".pyshim"
+#define LATE_WRITES_NS (5 * NS_PER_S)
 
 static int has_capture_name(const struct dirent *entry)
 {
@@ -83,26 +84,47 @@ static bool add_path(struct search *search, const char *path, struct error *erro
     return listed && (search->input->files || error_set(error, "%s holds no capture", path));
 }
 
-static bool is_later(struct timespec a, struct timespec b)
+static int64_t modified_ns(const char *path)
 {
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec >= b.tv_nsec;
+    struct stat status;
+    if (stat(path, &status) != 0 || status.st_mtim.tv_sec < 0)
+        return 0;
+    int64_t seconds = status.st_mtim.tv_sec < UINT32_MAX ? status.st_mtim.tv_sec : UINT32_MAX;
+    return seconds * NS_PER_S + status.st_mtim.tv_nsec;
+}
+
+/* A recorder goes on adding names after its run, and so perhaps after a shorter one that followed.
+ * Among the captures written to lately, the newest is the one whose run ended last. */
+static size_t find_newest(char **paths)
+{
+    int64_t *times_ns = xcalloc(arrlenu(paths), sizeof *times_ns);
+    int64_t latest_ns = 0, newest_end_ns = -1;
+    for (size_t i = 0; i < arrlenu(paths); i++) {
+        times_ns[i] = modified_ns(paths[i]);
+        latest_ns = times_ns[i] > latest_ns ? times_ns[i] : latest_ns;
+    }
+    size_t newest = 0;
+    for (size_t i = 0; i < arrlenu(paths); i++) {
+        struct store_span span;
+        if (times_ns[i] < latest_ns - LATE_WRITES_NS)
+            continue;
+        if (!store_read_span(paths[i], &span, &(struct error){0}) || span.end_ns <= 0)
+            span.end_ns = times_ns[i];
+        if (span.end_ns > newest_end_ns ||
+            (span.end_ns == newest_end_ns && times_ns[i] > times_ns[newest])) {
+            newest = i;
+            newest_end_ns = span.end_ns;
+        }
+    }
+    free(times_ns);
+    return newest;
 }
 
 static bool add_newest(struct search *search, struct error *error)
 {
     char **paths = NULL;
-    if (!list_folder(".", &paths, error))
-        return false;
-    size_t newest = 0;
-    struct timespec newest_time = {0};
-    for (size_t i = 0; i < arrlenu(paths); i++) {
-        struct stat status;
-        if (stat(paths[i], &status) == 0 && is_later(status.st_mtim, newest_time)) {
-            newest = i;
-            newest_time = status.st_mtim;
-        }
-    }
-    bool added = add_path(search, paths[newest], error);
+    bool added =
+        list_folder(".", &paths, error) && add_path(search, paths[find_newest(paths)], error);
     free_paths(paths);
     return added;
 }
@@ -158,11 +180,10 @@ static bool read_spans(struct input *input, struct store_span *spans, struct err
  * so one in a later window may reach back a little. */
 static bool is_needed(const struct input *input, struct store_span span)
 {
-    static const int64_t reach_ns = 1000000000;
     const struct filter *filter = &input->query.filter;
     if (arrlen(input->files) == 1 || !span.end_ns)
         return true;
-    if (filter->until_ns && span.start_ns > reach_ns && span.start_ns - reach_ns > filter->until_ns)
+    if (filter->until_ns && span.start_ns > NS_PER_S && span.start_ns - NS_PER_S > filter->until_ns)
         return false;
     return span.end_ns >= filter->since_ns || input->query.metric->sum != SUM_EVENTS;
 }
