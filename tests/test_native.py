@@ -215,6 +215,7 @@ def test_debug_link_is_followed_and_checked(lab, build_id):
 
     (lab.dir / ".debug").mkdir()
     shutil.copy(debug, lab.dir / ".debug")
+    assert "shapes.cpp:" in lab.pyshim("source", "Grid::relax", capture, status=None).stdout
     capture = lab.preload(program)
     program.unlink()
     assert capture.stacks.having("relax (", "shapes.cpp:")
@@ -243,6 +244,43 @@ def test_numpy_dot_is_charged_to_its_line_and_the_blas_kernel(lab):
     if len(os.sched_getaffinity(0)) > 1:
         in_workers = capture.stacks.weight("dgemm_kernel") - main.weight("dgemm_kernel")
         assert in_workers > main.weight("dgemm_kernel") / 3
+
+
+@pythons("3.13")
+def test_numba_code_is_charged_to_the_line_that_calls_it(lab, python):
+    body = """\
+import numba
+@numba.njit("float64(int64)")
+def kernel(count):
+    x = 1.0
+    for i in range(count):
+        x = x / 3 + i
+    return x
+spin(lambda count: kernel(count.value))
+"""
+    stacks = user_time(run_script(lab, body, python=python.need("numba")).stacks).having("spin")
+    assert stacks.weight() > 100_000
+    assert stacks.share("<module>", "spin", "<lambda>", CUT, "[anonymous]+0x") > 0.9
+
+
+@pythons("system", "3.8.12")
+def test_stacks_through_common_libraries_reach_their_root(lab, python):
+    body = """\
+import hashlib, lzma, math, sqlite3, zlib
+data = os.urandom(50000)
+compare = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(lambda a, b: 1)
+query = "with recursive r(x) as (select 1 union all select x + 1 from r limit 999) select * from r"
+for work in (
+    lambda _: [hashlib.new(name, data).digest() for name in ("md5", "sha1", "sha256", "sha3_256")],
+    lambda _: (zlib.compress(data), lzma.compress(data[:5000], preset=0)),
+    lambda _: sqlite3.connect(":memory:").execute(query).fetchall(),
+    lambda _: ctypes.CDLL(None).qsort((ctypes.c_int * 200)(), 200, 4, compare),
+    lambda _: [math.sin(time.time()) for _ in range(999)],
+):
+    spin(work, 0.1)
+"""
+    info = run_script(lab, body, python=python).info
+    assert info["native_cut"] < 0.02 * info["samples"]
 
 
 def test_cython_function_and_its_python_callback(lab):

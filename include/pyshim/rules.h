@@ -30,6 +30,9 @@ struct rule {
     uint16_t start; /* in its page; the rule holds up to the next row's start */
 };
 
+/* A function may keep data this far below sp, so a copy of the stack starts there. */
+#define RULES_RED_ZONE 128
+
 #define RULES_PAGE_BITS 12
 #define RULES_PAGE_BYTES (1U << RULES_PAGE_BITS)
 #define RULES_ADDRESS_LIMIT (UINT64_C(1) << 47)

@@ -56,7 +56,7 @@ static bool write_record(struct thread *thread, const struct wire_measure *measu
     const struct python_state *python = &thread->python;
     size_t size = sizeof(struct wire_sample) + native->walk.count * sizeof *native->frames +
                   python->walk.count * sizeof *python->frames;
-    struct copy copy = {.from = registers->value[ARCH_SP]};
+    struct copy copy = {.from = registers->value[ARCH_SP] - RULES_RED_ZONE};
     if (native->walk.end == WIRE_WALK_COLD)
         copy.size = copy_size(thread, copy.from, size);
     size_t reserved = size + (copy.size ? sizeof *registers + copy.size : 0);

@@ -6,6 +6,7 @@
 #include "cmd/input.h"
 #include "cmd/options.h"
 #include "output/listing.h"
+#include "symbols/native.h"
 
 enum {
     OPTION_ASM = 0x100,
@@ -166,8 +167,11 @@ static int run(int argc, char **argv)
     struct request request = {.context = LISTING_CONTEXT_AUTO};
     argp_parse(&parser, argc, argv, 0, NULL, &request);
     struct error error;
-    int status =
-        input_load(&request.input, &error) ? find_and_show(&request) : command_fail(&error);
+    bool is_loaded = input_load(&request.input, &error);
+    /* The user may have installed a debug package since the run, as this command advises. */
+    if (is_loaded && request.input.profile->complete && !request.input.debug_dirs)
+        native_name_missing(request.input.profile, NULL);
+    int status = is_loaded ? find_and_show(&request) : command_fail(&error);
     input_free(&request.input);
     return status;
 }

@@ -117,8 +117,8 @@ struct rule unwind_arch_rule(Dwarf_Frame *frame, uint64_t address, uint64_t *end
     return rule.kind != RULE_COMPLEX && (rule.fp_slot || !fp.ops) ? rule : complex;
 }
 
-/* In an epilogue the tables still say where a register was saved after it has been restored. That
- * place is then outside the frame: below sp, or relative to an fp that is the caller's again. */
+/* At the end of a function that realigns the stack, GCC's tables still place saved registers
+ * relative to fp, which is the caller's again. Such a place lies outside the frame. */
 static bool was_popped(unw_cursor_t *cursor, int number, const struct wire_registers *registers)
 {
     unw_save_loc_t place;
@@ -126,7 +126,7 @@ static bool was_popped(unw_cursor_t *cursor, int number, const struct wire_regis
     unw_get_reg(cursor, SP, &cfa);
     return number != SP && unw_get_save_loc(cursor, number, &place) == 0 &&
            place.type == UNW_SLT_MEMORY &&
-           (place.u.addr < registers->value[SP] || place.u.addr >= cfa);
+           (place.u.addr < registers->value[SP] - RULES_RED_ZONE || place.u.addr >= cfa);
 }
 
 void unwind_arch_read_caller(unw_cursor_t *cursor, bool was_signal,

@@ -109,11 +109,11 @@ static unw_addr_space_t addresses_of(struct unwind_space *space)
     return space->addresses;
 }
 
-/* An address below the copy stands for fp itself: see was_popped in arch.c. */
+/* The frame's own fp is taken to be stored at address 0. */
 static uint64_t load(void *argument, uint64_t address)
 {
     const struct sample *sample = argument;
-    uint64_t value = address < sample->copy_address ? sample->registers.value[UNWIND_ARCH_FP] : 0;
+    uint64_t value = address ? 0 : sample->registers.value[UNWIND_ARCH_FP];
     read_copy(sample, address, &value);
     return value;
 }
@@ -220,8 +220,10 @@ bool unwind_finish(struct unwind_space *space, const struct wire_registers *regi
     if (!registers)
         return is_root(space, last.pc);
 
-    const struct sample start = {
-        .registers = *registers, .copy_address = last.sp, .copy = copy, .copy_size = copy_size};
+    const struct sample start = {.registers = *registers,
+                                 .copy_address = last.sp - RULES_RED_ZONE,
+                                 .copy = copy,
+                                 .copy_size = copy_size};
     struct sample sample = start;
     sample.uses_rules = true;
     bool is_whole = walk(space, &sample, frames);

@@ -24,8 +24,9 @@ void unwind_space_add(struct unwind_space *space, uint64_t start, uint64_t end, 
                       struct unwind_tables *tables);
 
 /* Continues a cold walk from the last of `frames`, an stb_ds array that it appends to. `copy` is
- * the stack from that frame's sp upwards, and is empty, with `registers` NULL, if the ring had no
- * room for it. Returns whether the root was reached. Remembers the pages of code that it met. */
+ * the stack from RULES_RED_ZONE below that frame's sp upwards, and is empty, with `registers` NULL,
+ * if the ring had no room for it. Returns whether the root was reached. Remembers the pages of code
+ * that it met. */
 bool unwind_finish(struct unwind_space *space, const struct wire_registers *registers,
                    const unsigned char *copy, size_t copy_size, struct wire_native_frame **frames);
 

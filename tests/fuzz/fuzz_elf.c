@@ -17,9 +17,9 @@ static void unwind_from(struct unwind_space *space, uint64_t pc, const uint64_t 
 {
     struct wire_registers registers = {.valid = (1U << WIRE_REGISTER_COUNT) - 1};
     for (int i = 0; i < WIRE_REGISTER_COUNT; i++)
-        registers.value[i] = STACK + 16;
+        registers.value[i] = STACK + RULES_RED_ZONE + 16;
     struct wire_native_frame *frames = NULL;
-    arrput(frames, ((struct wire_native_frame){pc, STACK}));
+    arrput(frames, ((struct wire_native_frame){pc, STACK + RULES_RED_ZONE}));
     unwind_finish(space, &registers, (const unsigned char *)stack, STACK_WORDS * sizeof *stack,
                   &frames);
     arrfree(frames);

@@ -104,7 +104,7 @@ static void take_sample(struct wire_registers registers, uint32_t generation)
     for (size_t i = 0; i < sample.walk.count; i++)
         arrput(frames, world.state->frames[i]);
     if (frames && sample.walk.end == WIRE_WALK_COLD) {
-        uint64_t sp = arrlast(frames).sp;
+        uint64_t sp = arrlast(frames).sp - RULES_RED_ZONE;
         size_t size = world.stack_top - sp < sizeof copy ? world.stack_top - sp : sizeof copy;
         arch_copy(copy, (void *)sp, size);
         sample.is_whole = unwind_finish(world.space, &registers, copy, size, &frames);
@@ -168,7 +168,8 @@ UNINSTRUMENTED static void through_libc(const void *chain)
     KEEP(chain);
 }
 
-link_function sp_indirect, rbx_based, clobbers_fp, no_tables, wrong_tables, ends_chain;
+link_function sp_indirect, uses_red_zone, rbx_based, clobbers_fp, no_tables, wrong_tables,
+    ends_chain;
 
 #define CALL_NEXT "add $8, %rdi; call *-8(%rdi)\n"
 // clang-format off
@@ -177,6 +178,8 @@ __asm__(".pushsection .text\n"
         "sub $64, %rsp; and $-64, %rsp; mov %rax, 8(%rsp)\n"
         ".cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 8\n" CALL_NEXT
         "mov 8(%rsp), %rsp; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc\n"
+        "uses_red_zone: .cfi_startproc; mov %rbp, -8(%rsp); .cfi_offset %rbp, -16; mov $1, %ebp\n"
+        "mov -8(%rsp), %rbp; .cfi_restore %rbp; add $8, %rdi; jmp *-8(%rdi); .cfi_endproc\n"
         "rbx_based: .cfi_startproc; push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16\n"
         "mov %rsp, %rbx; .cfi_def_cfa_register %rbx; and $-64, %rsp\n" CALL_NEXT
         "mov %rbx, %rsp; .cfi_def_cfa_register %rsp; pop %rbx; .cfi_def_cfa_offset 8\n"
@@ -263,7 +266,8 @@ static void step_through_chains(link_function *const *links, size_t link_count)
 static void every_instruction_has_its_true_callers(void **unused)
 {
     (void)unused;
-    link_function *links[] = {plain, with_alloca, realigned, sp_indirect, clobbers_fp};
+    link_function *links[] = {plain,       with_alloca,   realigned,
+                              sp_indirect, uses_red_zone, clobbers_fp};
     step_through_chains(links, ARRAY_SIZE(links));
     /* Only the few instructions that keep the CFA in a scratch register need the reader. */
     assert_true(trace.warm > trace.steps * 3 / 4);
