@@ -4,7 +4,8 @@
 #include <thread>
 #include <unistd.h>
 
-namespace shapes {
+namespace shapes
+{
 template <class Number> struct Grid {
     Number cells[64] = {};
 
@@ -40,9 +41,8 @@ template <class Work> static void repeat(Work work)
 
 int main()
 {
-    std::thread reader([file = open("/dev/zero", O_RDONLY)] {
-        repeat([file] { shapes::relax(file); });
-    });
+    std::thread reader(
+        [file = open("/dev/zero", O_RDONLY)] { repeat([file] { shapes::relax(file); }); });
     shapes::Grid<double> grid;
     volatile double result;
     repeat([&] { result = grid.relax(100000); });
