@@ -68,21 +68,28 @@ static bool greet(const struct session *session, int memory, struct shared *shar
     hello.pid = getpid();
     hello.parent_pid = getppid();
     hello.period_ns = shim.period_ns;
+    hello.modules = (uintptr_t)&shim.modules;
+    hello.wants_wall = shim.wants_wall;
     hello.time_ns = time_now_ns(CLOCK_MONOTONIC);
     hello.cpu_ns = time_now_ns(CLOCK_PROCESS_CPUTIME_ID);
     hello.is_paused = is_paused;
     shared_set_paused(shared, is_paused, hello.cpu_ns);
     struct iovec text = {&hello, offsetof(struct shared_hello, text) + hello.text_size};
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {0};
+    int fds[] = {memory,
+                 (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY | O_CLOEXEC)};
+    size_t fds_size = fds[1] < 0 ? sizeof *fds : sizeof fds;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fds)] = {0};
     struct msghdr message = {.msg_iov = &text,
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = sizeof control};
     struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    *header = (struct cmsghdr){CMSG_LEN(sizeof memory), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), &memory, sizeof memory);
+    *header = (struct cmsghdr){CMSG_LEN(fds_size), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), fds, fds_size);
     bool sent = syscall(SYS_sendmsg, reader, &message, MSG_NOSIGNAL) > 0;
     syscall(SYS_close, reader);
+    if (fds[1] >= 0)
+        syscall(SYS_close, fds[1]);
     return sent;
 }
 

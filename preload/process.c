@@ -11,6 +11,7 @@
 
 #include "channel.h"
 #include "hooks/signals.h"
+#include "hooks/waits.h"
 #include "launch/clocks.h"
 #include "loader.h"
 #include "notice.h"
@@ -195,6 +196,8 @@ static bool start(struct launch_failure *failure)
     if (!is_inherited && !start_session(&settings, program, failure))
         return false;
     shim.period_ns = settings.period_ns;
+    shim.wants_wall = settings.wall;
+    waits_aim();
     shim.wants_perf = settings.clock != SETTINGS_CLOCK_TIMER;
     shim.times_kernel = clocks_may_time_kernel();
     start_ns = time_now_ns(CLOCK_MONOTONIC);

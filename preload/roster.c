@@ -114,6 +114,7 @@ static void leave(void *unused)
     clock_stop(thread);
     this_thread = NULL;
     atomic_signal_fence(memory_order_seq_cst);
+    wait_thread_end(thread);
     if (thread->has_written)
         write_end(thread);
     signals_thread_end();
@@ -143,6 +144,7 @@ bool roster_enter(uintptr_t stack_top, bool is_new, bool blocked)
     thread->busy = false;
     thread->has_written = false;
     thread->labels.size = 0;
+    wait_thread_start(thread, is_new);
     atomic_store(&thread->slot->serial, serial);
     atomic_store(&thread->slot->tid, thread->id.tid);
     pthread_setspecific(exit_key, thread);
@@ -173,6 +175,7 @@ void roster_drop(void)
     }
     if (own)
         madvise(&own->next, sizeof *own - offsetof(struct block, next), MADV_DONTNEED);
+    wait_forget();
     pool = (__typeof__(pool)){.lock = ATOMIC_FLAG_INIT, .spare = own};
 }
 

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "pyshim/wire_python.h"
+
 /* Start with `offset` at 0 and `next_line` at the code's first line. After a step, `line` holds for
  * the bytecode from the previous `offset` up to this one. Bytecode without a line of its own keeps
  * the one before it. */
@@ -80,6 +82,29 @@ static inline bool line_step(struct line_cursor *cursor, unsigned minor)
     if (minor >= 11)
         return line_step_locations(cursor);
     return minor == 10 ? line_step_pairs(cursor) : line_step_lnotab(cursor);
+}
+
+/* One part of a line table, and the instructions that it covers. */
+struct line_part {
+    struct line_cursor from;
+    uint32_t start, end;
+};
+
+/* Parts are cut at fixed places, so that each is sent once. */
+static inline struct line_part line_part_for(struct line_cursor cursor, unsigned minor,
+                                             uint32_t instruction)
+{
+    struct line_cursor from = cursor;
+    while (cursor.end - from.at > WIRE_LINES_MAX) {
+        while (cursor.at - from.at < WIRE_LINES_MAX / 2)
+            line_step(&cursor, minor);
+        if (cursor.offset > 2 * instruction) {
+            from.end = cursor.at;
+            return (struct line_part){from, (from.offset + 1) / 2, (cursor.offset + 1) / 2};
+        }
+        from = cursor;
+    }
+    return (struct line_part){from, (from.offset + 1) / 2, UINT32_MAX};
 }
 
 #endif

@@ -4,8 +4,10 @@
 #define PYSHIM_SHARED_H
 
 #include "pyshim/rules.h"
+#include "pyshim/time.h"
 #include "pyshim/wire.h"
 #include "pyshim/wire_python.h"
+#include "pyshim/wire_wait.h"
 
 #define SHARED_SLOTS_MAX 32768 /* live threads in a process */
 #define SHARED_SPAWNS 16
@@ -21,6 +23,7 @@ struct shared_slot {
     _Atomic uint64_t lost;        /* samples that found no room */
     _Atomic uint64_t lost_ns;     /* the CPU time that they stood for */
     _Atomic uint64_t skipped;     /* samples whose time was added to the next one */
+    struct wait_slot wait;
 };
 
 enum shared_state {
@@ -53,6 +56,7 @@ struct shared {
     _Atomic uint32_t paused, needs_no_timer;
     _Atomic uint64_t pause_cpu_ns;  /* the process's CPU clock when it last paused */
     _Atomic uint64_t paused_cpu_ns; /* used during the pauses that have ended */
+    _Atomic uint64_t resumed_ns; /* when the last pause ended */
 
     /* While the reader sleeps, one SIGURG to `bell_pid` wakes it. The deadline keeps a dead
      * reader's process id from being signalled. */
@@ -80,19 +84,24 @@ static inline bool shared_set_paused(struct shared *shared, bool is_paused, uint
     uint64_t since_ns = atomic_exchange(&shared->pause_cpu_ns, cpu_ns);
     if (!is_paused && cpu_ns > since_ns)
         atomic_fetch_add(&shared->paused_cpu_ns, cpu_ns - since_ns);
+    if (!is_paused)
+        atomic_store(&shared->resumed_ns, time_now_ns(CLOCK_MONOTONIC));
     atomic_store(&shared->paused, is_paused);
     return true;
 }
 
 #define SHARED_TEXT_MAX 8192
 
-/* The one message on a connection to the reader. It carries the memfd. */
+/* The one message on a connection to the reader. It carries the memfd and, if that could be opened,
+ * /proc/self/mem: through it the reader sees blocked threads even where ptrace is forbidden. */
 struct shared_hello {
     uint64_t build; /* WIRE_BUILD, which both sides must agree on */
     int32_t pid, parent_pid;
     uint64_t time_ns;
     uint64_t cpu_ns; /* the process's CPU clock when the shim started */
     uint64_t period_ns;
+    uint64_t modules; /* the address of the shim's struct modules_process */
+    uint32_t wants_wall;
     int32_t rank;
     uint32_t is_paused;
     uint32_t text_size;

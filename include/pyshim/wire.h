@@ -16,6 +16,7 @@ enum wire_type {
     WIRE_MARK,        /* wire_words: one string */
     WIRE_CODE,        /* wire_python.h */
     WIRE_THREAD_NAME, /* wire_python.h */
+    WIRE_TALLY,       /* wire_wait.h */
     WIRE_TYPE_COUNT,
 };
 
@@ -69,6 +70,8 @@ enum wire_sample_kind {
     WIRE_USER_PERF, /* value: nanoseconds in user mode, seen by the perf event */
     WIRE_USER_TICK, /* the same, seen by the CPU timer */
     WIRE_KERNEL,    /* value: nanoseconds in the kernel, on behalf of this stack */
+    WIRE_WAIT,      /* wire_wait.h */
+    WIRE_WAKE,
     WIRE_KIND_COUNT,
 };
 

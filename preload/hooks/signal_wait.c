@@ -119,22 +119,27 @@ static bool must_wait_again(int result, int saved_errno)
     return true;
 }
 
-/* The value of `call`, which waits under the mask `temporary`. */
-#define WAIT_UNDER(temporary, call)                                                                \
+/* The value of the function `name`, which waits under the mask `temporary`. */
+#define WAIT_UNDER(temporary, kind, name, ...)                                                                \
     ({                                                                                             \
         int saved_errno = errno;                                                                   \
         struct handover handover = handover_for(temporary);                                        \
+        struct wait_call wait = {{__builtin_frame_address(0), (uintptr_t)REAL(name)}, kind, 0, 0}; \
+        if (shim.wants_wall) \
+ wait_begin(&wait); \
         int result;                                                                                \
         do                                                                                         \
-            result = (call);                                                                       \
+            result = REAL(name)(__VA_ARGS__);                                                                       \
         while (must_wait_again(result, saved_errno));                                              \
+        if (shim.wants_wall) \
+ wait_end(&wait, false); \
         handover_undo(&handover);                                                                  \
         result;                                                                                    \
     })
 
 HOOK int sigsuspend(const sigset_t *mask)
 {
-    return WAIT_UNDER(mask, REAL(sigsuspend)(mask));
+    return WAIT_UNDER(mask, WAIT_SLEEP, sigsuspend, mask);
 }
 
 /* libc's header gives this the name __xpg_sigpause. */
@@ -148,25 +153,25 @@ HOOK int sigpause(int number)
 HOOK int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                const sigset_t *mask)
 {
-    return WAIT_UNDER(mask, REAL(ppoll)(fds, count, timeout, mask));
+    return WAIT_UNDER(mask, count ? WAIT_IO : WAIT_SLEEP, ppoll, fds, count, timeout, mask);
 }
 
 HOOK int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                      const sigset_t *mask, size_t size)
 {
-    return WAIT_UNDER(mask, REAL(__ppoll_chk)(fds, count, timeout, mask, size));
+    return WAIT_UNDER(mask, count ? WAIT_IO : WAIT_SLEEP, __ppoll_chk, fds, count, timeout, mask, size);
 }
 
 HOOK int pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors,
                  const struct timespec *timeout, const sigset_t *mask)
 {
-    return WAIT_UNDER(mask, REAL(pselect)(count, reads, writes, errors, timeout, mask));
+    return WAIT_UNDER(mask, count ? WAIT_IO : WAIT_SLEEP, pselect, count, reads, writes, errors, timeout, mask);
 }
 
 HOOK int epoll_pwait(int epoll, struct epoll_event *events, int count, int timeout_ms,
                      const sigset_t *mask)
 {
-    return WAIT_UNDER(mask, REAL(epoll_pwait)(epoll, events, count, timeout_ms, mask));
+    return WAIT_UNDER(mask, WAIT_IO, epoll_pwait, epoll, events, count, timeout_ms, mask);
 }
 
 #if __GLIBC_PREREQ(2, 35)
@@ -175,6 +180,6 @@ HOOK_REAL(epoll_pwait2);
 HOOK int epoll_pwait2(int epoll, struct epoll_event *events, int count,
                       const struct timespec *timeout, const sigset_t *mask)
 {
-    return WAIT_UNDER(mask, REAL(epoll_pwait2)(epoll, events, count, timeout, mask));
+    return WAIT_UNDER(mask, WAIT_IO, epoll_pwait2, epoll, events, count, timeout, mask);
 }
 #endif

@@ -26,6 +26,7 @@ struct settings {
     uint64_t delay_ns, duration_ns;
     uint64_t rotate_ns; /* 0 for one file */
     struct settings_keep keep;
+    bool wall;
     bool no_source;
     bool quiet;
 };

@@ -30,6 +30,12 @@ struct python_layout {
     int16_t dict_keys, dict_values, values_items;
     int16_t keys_size, keys_log2_index_bytes, keys_kind, keys_count, keys_indices;
 
+    /* For the reader alone. From 3.13 on, the first three say where _PyRuntime publishes them. */
+    int16_t runtime_interpreters, interpreter_next, interpreter_states;
+    int16_t runtime_gil_holder, state_next, type_name;
+    int16_t frame_globals, frame_top, generator_frame, generator_state, generator_awaits;
+    int16_t object_bytes, set_mask, set_table, weak_object, long_digits, loop_to_tasks;
+
     /* From 3.13 on _PyRuntime starts with some of these offsets: where, and what to expect. */
     struct {
         int16_t at, value;

@@ -156,6 +156,8 @@ static void take(struct thread *thread, enum wire_sample_kind kind, uint64_t val
         atomic_fetch_add_explicit(&thread->slot->skipped, 1, memory_order_relaxed);
         return;
     }
+    if (shim.wants_wall)
+        wait_tally(thread);
     struct wire_measure measure = {kind, time_now_ns(CLOCK_MONOTONIC), *owed_ns, {0, 0}};
     struct wire_registers registers;
     arch_registers_of(&registers, context);

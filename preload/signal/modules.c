@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "pyshim/module_headers.h"
 #include "signal/arch.h"
 #include "signal/guard.h"
 #include "signal/state.h"
@@ -14,50 +15,18 @@ struct description {
     bool had_room;
 };
 
-static void read_build_id(struct wire_module *module, uintptr_t notes, const ElfW(Phdr) * header)
-{
-    size_t mask = header->p_align == 8 ? 7 : 3;
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= header->p_memsz;) {
-        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
-        const char *name = (const char *)(note + 1);
-        at = (at + sizeof *note + note->n_namesz + mask) & ~mask;
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && name[0] == 'G' &&
-            note->n_descsz <= WIRE_BUILD_ID_MAX) {
-            module->build_id_size = (uint16_t)note->n_descsz;
-            arch_copy(module->build_id, (const void *)(notes + at), note->n_descsz);
-        }
-        at = (at + note->n_descsz + mask) & ~mask;
-    }
-}
-
 /* False if the loader has not finished mapping the object. */
 static bool read_headers(struct wire_module *module, const struct link_map *map)
 {
     const struct modules_headers *headers =
         (const struct modules_headers *)((const char *)map + shim.modules.headers_offset);
-    if (!headers->first)
+    if (!headers->first || !module_read_headers(module, map, headers->first, headers->count))
         return false;
-    bool is_mapped = false;
-    module->start = UINT64_MAX;
-    module->end = 0;
-    module->build_id_size = 0;
-    for (size_t i = 0; i < headers->count; i++) {
-        const ElfW(Phdr) *header = &headers->first[i];
-        uintptr_t start = map->l_addr + header->p_vaddr;
-        if (header->p_type == PT_LOAD && header->p_flags & PF_X) {
-            module->start = start < module->start ? start : module->start;
-            module->end = start + header->p_memsz;
-        } else if (header->p_type == PT_NOTE) {
-            read_build_id(module, start, header);
-        } else if (header->p_type == PT_DYNAMIC) {
-            is_mapped = start == (uintptr_t)map->l_ld;
-        }
-    }
-    module->bias = map->l_addr;
-    module->is_program = !map->l_prev;
-    module->headers_hash = wire_hash((const uint64_t *)headers->first,
-                                     headers->count * sizeof *headers->first / sizeof(uint64_t));
-    return is_mapped;
+    for (const ElfW(Phdr) *header = headers->first; header < headers->first + headers->count;
+         header++)
+        if (header->p_type == PT_NOTE)
+            module_read_build_id(module, map->l_addr + header->p_vaddr, header);
+    return true;
 }
 
 static uint64_t add_to_hash(uint64_t hash, const struct link_map *map)

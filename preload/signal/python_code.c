@@ -38,28 +38,6 @@ void python_code_watch(const struct python_runtime *runtime)
         python_deaths[i]++;
 }
 
-/* One part of a line table, and the instructions that it covers. */
-struct part {
-    struct line_cursor from;
-    uint32_t start, end;
-};
-
-/* Parts are cut at fixed places, so that each is sent once. */
-static struct part part_for(struct line_cursor cursor, unsigned minor, uint32_t instruction)
-{
-    struct line_cursor from = cursor;
-    while (cursor.end - from.at > WIRE_LINES_MAX) {
-        while (cursor.at - from.at < WIRE_LINES_MAX / 2)
-            line_step(&cursor, minor);
-        if (cursor.offset > 2 * instruction) {
-            from.end = cursor.at;
-            return (struct part){from, (from.offset + 1) / 2, (cursor.offset + 1) / 2};
-        }
-        from = cursor;
-    }
-    return (struct part){from, (from.offset + 1) / 2, UINT32_MAX};
-}
-
 static bool is_live_code(const struct python_runtime *runtime, uintptr_t code)
 {
     if (peek_word(code, runtime->layout.object_type) != runtime->code_type)
@@ -99,7 +77,7 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
     const unsigned char *table = (const unsigned char *)lines + layout->bytes_data;
     struct line_cursor whole = {table, table + (uint32_t)peek_word(lines, layout->object_size),
                                 .next_line = first_line};
-    struct part part = part_for(whole, layout->minor, instruction);
+    struct line_part part = line_part_for(whole, layout->minor, instruction);
     size_t lines_size = part.from.end - part.from.at;
     size_t size = python_text_size(name) + python_text_size(file) + lines_size;
     struct wire_code *record = ring_reserve(ring, WIRE_CODE, sizeof *record + size);

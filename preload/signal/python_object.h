@@ -5,6 +5,8 @@
 #include "pyshim/wire_python.h"
 #include "python/layout.h"
 
+/* The reader uses these headers too, and defines the three peeks over another process's memory. */
+#ifndef PYTHON_PEEKS_ARE_REMOTE
 /* The reads are volatile: a fault must find every earlier store done, and no later one. */
 static inline uintptr_t peek_word(uintptr_t base, ptrdiff_t offset)
 {
@@ -20,6 +22,7 @@ static inline uint8_t peek_byte(uintptr_t base, ptrdiff_t offset)
 {
     return *(const volatile uint8_t *)(base + offset);
 }
+#endif
 
 /* An object that a frame refers to. From 3.14 on such a pointer carries a tag. */
 static inline uintptr_t peek_reference(const struct python_layout *layout, uintptr_t frame,
@@ -58,11 +61,10 @@ static inline struct python_text python_text_of(const struct python_layout *layo
 /* The handler has no strcmp. */
 static inline bool python_word_is(const char *text, const char *word)
 {
-    while (*word && *text == *word) {
-        text++;
-        word++;
-    }
-    return *text == *word;
+    uintptr_t at = (uintptr_t)text;
+    for (; *word && peek_byte(at, 0) == (uint8_t)*word; word++)
+        at++;
+    return peek_byte(at, 0) == (uint8_t)*word;
 }
 
 #endif

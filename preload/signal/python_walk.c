@@ -1,7 +1,7 @@
 #include "signal/python_walk.h"
 
 #include "signal/guard.h"
-#include "signal/python_object.h"
+#include "signal/python_frames.h"
 #include "signal/state.h"
 
 /* A trace of 3.13's JIT inlines calls up to this deep. */
@@ -22,29 +22,6 @@ static bool has_runtime(struct thread *thread)
         python_runtime_find(&python->runtime);
     }
     return python->runtime.finding == PYTHON_READY;
-}
-
-/* A frame that has not started yet is at its first instruction. */
-static inline uint32_t instruction_of(const struct python_layout *layout, uintptr_t frame,
-                                      uintptr_t code)
-{
-    intptr_t index;
-    if (layout->minor <= 10) {
-        index = peek_int(frame, layout->frame_instruction);
-        if (layout->minor <= 9)
-            index >>= 1;
-    } else {
-        uintptr_t start = code + layout->code_bytecode;
-        /* Each thread of a free-threaded build runs its own copy of the bytecode. */
-        int32_t copy = layout->frame_copy ? peek_int(frame, layout->frame_copy) : 0;
-        if (copy)
-            start = peek_word(peek_word(code, layout->code_copies),
-                              layout->copies_entries + copy * (ptrdiff_t)sizeof start);
-        index = (intptr_t)(peek_word(frame, layout->frame_instruction) - start) >> 1;
-    }
-    if (index == -1)
-        return 0;
-    return (uintptr_t)index < INT32_MAX ? (uint32_t)index : WIRE_NO_INSTRUCTION;
 }
 
 /* Compiled code does not keep its frame's instruction pointer current. 3.13 does not say when it

@@ -7,6 +7,7 @@
 #include "signal/modules.h"
 #include "signal/native_walk.h"
 #include "signal/python_walk.h"
+#include "signal/wait.h"
 
 #define SAMPLE_SIGNAL SIGURG
 
@@ -15,6 +16,7 @@ struct process {
     int pid;               /* differs from getpid() in a child of vfork or of a raw clone */
     uint64_t period_ns;
     bool wants_perf;
+    bool wants_wall;
     bool times_kernel;
     struct modules_process modules;
 };
@@ -37,6 +39,7 @@ struct thread {
     bool has_written;
     bool has_put_off; /* the last sample was not written, and its time is still owed */
     struct clock_state clock;
+    struct wait_state wait;
     struct modules_thread modules;
     struct labels labels;
     struct native_state native;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "capture/harvest.h"
 #include "capture/perf.h"
 
 void control_init(struct control *control, const struct settings *settings, int output_fd)
@@ -61,7 +62,7 @@ static void carry_out(struct control *control, struct peer *const *peers, struct
         struct job *job = worker_job(JOB_MARK, peer, sizeof request->text + 1);
         snprintf((char *)job->bytes, job->size, "%.*s", WIRE_WORDS_MAX, request->text);
         worker_give(control->worker, job);
-    } else if (request->kind != REQUEST_STATUS) {
+    } else if (request->kind != REQUEST_STATUS && request->kind < REQUEST_MARK) {
         order(control, peers, request->kind != REQUEST_RESUME);
         control->is_stopped |= request->kind == REQUEST_STOP;
     }
@@ -76,22 +77,36 @@ static void add_up(struct request_status *status, const struct peer *peer)
         status->thread_count += atomic_load(&peer->shared->slots[slot].tid) != 0;
 }
 
+static void hand_over_dump(struct control *control, struct peer *peer, const struct request *request, int connection)
+{
+    harvest_peer(peer, control->worker, false);
+    struct job *job = worker_job(JOB_DUMP, peer, 0);
+    job->connection = connection;
+    job->all_frames = request->kind == REQUEST_DUMP_ALL_FRAMES;
+    worker_give(control->worker, job);
+}
+
 void control_serve(struct control *control, struct peer *const *peers,
                    const struct request *request, int connection)
 {
     struct request_status status = {0};
+    struct peer *asked = NULL;
     snprintf(status.capture, sizeof status.capture, "%s", control->capture);
     for (size_t i = 0; i < arrlenu(peers); i++) {
         add_up(&status, peers[i]);
         if (peers[i]->pid != request->pid)
             continue;
         carry_out(control, peers, peers[i], request);
+        asked = peers[i];
         status.is_known = true;
         status.is_paused = atomic_load(&peers[i]->shared->paused);
         status.period_ns = peers[i]->hello.period_ns;
     }
     send(connection, &status, sizeof status, MSG_NOSIGNAL | MSG_DONTWAIT);
-    close(connection);
+    if (asked && request->kind >= REQUEST_DUMP)
+        hand_over_dump(control, asked, request, connection);
+    else
+        close(connection);
 }
 
 void control_dismiss(struct peer *peer)

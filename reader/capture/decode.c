@@ -12,7 +12,6 @@
 static bool decode_cpu(struct image *image, struct lane *lane, const struct wire_sample *sample,
                        struct event *event)
 {
-    (void)lane;
     struct profile *profile = image->recording->profile;
     const struct wire_measure *measure = &sample->measure;
     if (measure->value > SAMPLE_NS_MAX)
@@ -24,7 +23,8 @@ static bool decode_cpu(struct image *image, struct lane *lane, const struct wire
         bool is_perf = measure->kind == WIRE_USER_PERF;
         image_process(image)->counters[is_perf ? COUNTER_PERF_SAMPLES : COUNTER_TICK_SAMPLES]++;
     }
-    image->seen_ns += measure->value;
+    waits_add_cpu(image, lane, sample, event);
+    image->seen_ns += (uint64_t)event->value;
     arrput(profile->events, *event);
     return true;
 }
@@ -33,9 +33,8 @@ static bool decode_cpu(struct image *image, struct lane *lane, const struct wire
 static bool (*const sample_decoders[WIRE_KIND_COUNT])(struct image *, struct lane *,
                                                       const struct wire_sample *,
                                                       struct event *) = {
-    [WIRE_USER_PERF] = decode_cpu,
-    [WIRE_USER_TICK] = decode_cpu,
-    [WIRE_KERNEL] = decode_cpu,
+    [WIRE_USER_PERF] = decode_cpu,   [WIRE_USER_TICK] = decode_cpu,   [WIRE_KERNEL] = decode_cpu,
+    [WIRE_WAIT] = waits_decode_wait, [WIRE_WAKE] = waits_decode_wake,
 };
 
 static bool decode_sample(struct image *image, struct lane *lane, const struct ring_record *record)
@@ -53,6 +52,8 @@ static bool decode_sample(struct image *image, struct lane *lane, const struct r
     if (!event.stack)
         return false;
     image_thread(image, lane, sample->thread);
+    lane->sampled = sample->thread;
+    lane->sampled_ns = sample->measure.time_ns;
     event.thread = lane->thread_id;
     event.labels = labels_of(image, lane);
     return sample_decoders[sample->measure.kind](image, lane, sample, &event);
@@ -65,6 +66,7 @@ static bool decode_thread_end(struct image *image, struct lane *lane,
     if (record->size != sizeof *end || !image_has_time(image, end->time_ns) ||
         !memchr(end->name, '\0', sizeof end->name))
         return false;
+    waits_close(image, lane);
     struct thread *thread = image_thread(image, lane, end->thread);
     thread->end_ns = recording_time_ns(image->recording, end->time_ns);
     thread->cpu_ns = end->cpu_ns;
@@ -89,6 +91,21 @@ static bool decode_thread_name(struct image *image, struct lane *lane,
     return true;
 }
 
+static bool decode_tally(struct image *image, struct lane *lane, const struct ring_record *record)
+{
+    const struct wire_tally *tally = (const struct wire_tally *)record;
+    return record->size == sizeof *tally && image_has_time(image, tally->start_ns) &&
+           image_has_time(image, tally->time_ns) && waits_add_tally(image, lane, tally);
+}
+
+static bool decode_code(struct lane *lane, const struct ring_record *record)
+{
+    if (!python_define(lane->python, record))
+        return false;
+    lane->tasks.may_exist |= tasks_are_run_by(record);
+    return true;
+}
+
 static bool decode_record(struct image *image, struct lane *lane, const struct ring_record *record)
 {
     switch (record->type) {
@@ -104,7 +121,9 @@ static bool decode_record(struct image *image, struct lane *lane, const struct r
     case WIRE_MARK:
         return labels_decode(image, lane, record);
     case WIRE_CODE:
-        return python_define(lane->python, record);
+        return decode_code(lane, record);
+    case WIRE_TALLY:
+        return decode_tally(image, lane, record);
     case WIRE_THREAD_NAME:
         return decode_thread_name(image, lane, record);
     default:

@@ -51,22 +51,26 @@ static bool accept_one(struct door *door, struct peer *const *peers)
     return true;
 }
 
-/* Returns the descriptor that came with the message, or -1. */
-static int receive(int connection, void *message, size_t size)
+/* A greeting's descriptors, each -1 if it did not come. */
+struct gifts {
+    int shared, memory;
+};
+
+static struct gifts receive(int connection, void *message, size_t size)
 {
-    int memory = -1;
+    struct gifts gifts = {-1, -1};
     struct iovec bytes = {message, size};
-    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof memory)];
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof gifts)];
     struct msghdr envelope = {.msg_iov = &bytes,
                               .msg_iovlen = 1,
                               .msg_control = control,
                               .msg_controllen = sizeof control};
     if (recvmsg(connection, &envelope, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
-        return -1;
+        return gifts;
     const struct cmsghdr *header = CMSG_FIRSTHDR(&envelope);
-    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == sizeof control)
-        memcpy(&memory, CMSG_DATA(header), sizeof memory);
-    return memory;
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len <= sizeof control)
+        memcpy(&gifts, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+    return gifts;
 }
 
 static bool hear(const struct visitor *visitor, struct arrival *arrival)
@@ -76,20 +80,24 @@ static bool hear(const struct visitor *visitor, struct arrival *arrival)
         struct request request;
     } message;
     memset(&message, 0, sizeof message);
-    int memory = receive(visitor->fd, &message, sizeof message);
+    struct gifts gifts = receive(visitor->fd, &message, sizeof message);
     arrival->peer = NULL;
     arrival->connection = -1;
-    if (memory >= 0) {
+    if (gifts.shared >= 0) {
         arrival->peer =
-            peer_new(&message.hello, memory, visitor->who.pid, visitor->who.uid, &arrival->refusal);
-        close(memory);
+            peer_new(&message.hello, gifts.shared, visitor->who.pid, visitor->who.uid, &arrival->refusal);
+        close(gifts.shared);
+        if (arrival->peer)
+            arrival->peer->memory_fd = gifts.memory;
+        else if (gifts.memory >= 0)
+            close(gifts.memory);
     } else if (message.request.build == WIRE_BUILD && is_owner(&visitor->who)) {
         arrival->request = message.request;
         arrival->connection = visitor->fd;
         return true;
     }
     close(visitor->fd);
-    return memory >= 0;
+    return gifts.shared >= 0;
 }
 
 bool door_next(struct door *door, struct peer *const *peers, struct arrival *arrival)

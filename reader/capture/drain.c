@@ -15,6 +15,7 @@
 #define BUSY_SLEEP_MS 100
 #define IDLE_SLEEP_MS 400
 #define SHORT_SLEEP_MS 5
+#define WALL_SLEEP_MS 25 /* each pass is also a look at the threads that stand still */
 
 /* How long a child may take to greet once its parent has ended, and a new image after exec. */
 #define SPAWN_WAIT_NS TIME_SECOND
@@ -159,6 +160,8 @@ static int pass(struct drain *drain)
         int busy_ms = peer->pid == peer->hello.pid ? BUSY_SLEEP_MS : SHORT_SLEEP_MS;
         if (serve(drain, peer) && busy_ms < sleep_ms)
             sleep_ms = busy_ms;
+        if (peer->hello.wants_wall && WALL_SLEEP_MS < sleep_ms)
+            sleep_ms = WALL_SLEEP_MS;
         is_any_alive |= !peer->is_dead && (peer->pidfd >= 0 || !peer->is_exiting);
     }
     return is_any_alive ? sleep_ms : SHORT_SLEEP_MS;

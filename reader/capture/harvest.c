@@ -38,8 +38,9 @@ bool harvest_peer(struct peer *peer, struct worker *worker, bool is_last_chance)
 {
     if (!is_last_chance && worker_is_behind(worker))
         return true;
+    uint64_t start_ns = time_now_ns(CLOCK_MONOTONIC);
     peer_grow(peer);
-    struct peer_totals totals = {.cpu_ns = cpu_used_ns(peer)};
+    struct peer_totals totals = {.cpu_ns = cpu_used_ns(peer), .time_ns = start_ns};
     bool found = false;
     for (uint32_t i = 0; i < arrlenu(peer->slots); i++) {
         const struct shared_slot *slot = &peer->shared->slots[i];
@@ -49,7 +50,7 @@ bool harvest_peer(struct peer *peer, struct worker *worker, bool is_last_chance)
         totals.skipped += atomic_load(&slot->skipped);
     }
     bool has_changed = found || is_last_chance || totals.cpu_ns - peer->totals.cpu_ns > TIME_MS;
-    if (has_changed) {
+    if (has_changed || peer->hello.wants_wall) {
         peer->totals = totals;
         struct job *job = worker_job(JOB_TOTALS, peer, 0);
         job->totals = totals;

@@ -5,6 +5,8 @@
 
 #include "base/containers.h"
 #include "capture/procfs.h"
+#include "capture/remote_python.h"
+#include "capture/watch.h"
 #include "pyshim/time.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
@@ -232,6 +234,8 @@ void image_add_totals(struct image *image, const struct peer_totals *totals)
 
 void image_end(struct image *image)
 {
+    watch_end(image, time_now_ns(CLOCK_MONOTONIC));
+    remote_python_free(image->remote_python);
     image_refresh(image);
     /* A killed process takes its CPU clock with it, and the last reading is a pass old. */
     if (atomic_load(&image->peer->shared->state) == SHARED_RUNNING)

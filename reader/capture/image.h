@@ -3,6 +3,8 @@
 #define PYSHIM_CAPTURE_IMAGE_H
 
 #include "capture/recording.h"
+#include "capture/tasks.h"
+#include "capture/waits.h"
 #include "symbols/perf_map.h"
 
 /* The worker's side of a ring, and of the thread that last wrote to it. */
@@ -11,6 +13,10 @@ struct lane {
     struct wire_thread thread;
     char *python_name;
     char *labels; /* stb_ds array: keys and values in turn */
+    struct wire_thread sampled; /* of the last sample */
+    uint64_t sampled_ns;
+    struct waits_lane waits;
+    struct tasks tasks;
 
     /* Void in another epoch of the profile. */
     uint32_t epoch;
@@ -33,6 +39,8 @@ struct image {
     char root[32];
     struct perf_map *perf_map;
     struct python_process python;
+    struct remote_python *remote_python; /* NULL until the first look */
+    struct waits_image waits;
     struct file *interpreter_file; /* keeps python.binary open */
     struct lane *lanes;            /* stb_ds array, by slot */
     struct space **spaces;         /* stb_ds array, oldest first */

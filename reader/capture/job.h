@@ -17,6 +17,8 @@ enum job_kind {
     JOB_END,
     /* `bytes` is the text of a mark. */
     JOB_MARK,
+    /* The worker answers on `connection`. */
+    JOB_DUMP,
     /* `bytes` is a sentence for the user. */
     JOB_NOTE,
     /* `peer`, if there is one, waits until the capture is closed. `is_last` if the run is over. */
@@ -28,7 +30,8 @@ struct job {
     enum job_kind kind;
     struct peer *peer;
     uint32_t slot;
-    bool is_last;
+    int connection;
+    bool is_last, all_frames;
     struct peer_totals totals;
     size_t size;
     _Alignas(8) unsigned char bytes[];

@@ -65,7 +65,7 @@ struct peer *peer_new(const struct shared_hello *hello, int memory, int pid, uns
 {
     struct peer *peer = xmalloc(sizeof *peer);
     *peer = (struct peer){
-        .pid = pid, .uid = uid, .hello = *hello, .pidfd = -1, .cpu_clock_ns = hello->cpu_ns};
+        .pid = pid, .uid = uid, .hello = *hello, .pidfd = -1, .memory_fd = -1, .cpu_clock_ns = hello->cpu_ns};
     if (!check_build(peer, memory, error) || !map(peer, memory, error)) {
         peer_disconnect(peer);
         peer_free(peer);
@@ -132,5 +132,7 @@ void peer_free(struct peer *peer)
 {
     if (peer->shared)
         munmap(peer->shared, shared_size(0));
+    if (peer->memory_fd >= 0)
+        close(peer->memory_fd);
     free(peer);
 }

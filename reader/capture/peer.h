@@ -9,6 +9,7 @@
 /* Running totals since the image began. */
 struct peer_totals {
     uint64_t cpu_ns, lost, lost_ns, skipped;
+    uint64_t time_ns; /* when the pass that read them began */
 };
 
 struct peer_slot {
@@ -23,6 +24,7 @@ struct peer {
     unsigned uid;
     uint64_t cpu_base_ns; /* what earlier images of the process used */
     struct shared *shared;
+    int memory_fd;             /* its /proc/PID/mem, or -1 */
     struct shared_hello hello; /* its text ends with two NULs or more */
     char text_end[4];
 

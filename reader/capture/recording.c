@@ -33,6 +33,7 @@ void recording_clean_up(struct recording *recording)
     python_sources_free(recording->sources);
     profile_free(recording->profile);
     arrfree(recording->native);
+    arrfree(recording->watched);
     arrfree(recording->native_ids);
     arrfree(recording->merged);
 }

@@ -13,6 +13,7 @@ struct recording {
     struct python_sources *sources;
     int64_t unix_offset_ns; /* from CLOCK_MONOTONIC to the Unix epoch */
     char host[256];
+    struct image **watched; /* stb_ds array: those recorded with --wall */
 
     /* stb_ds arrays for the sample in hand. */
     struct wire_native_frame *native;

@@ -1,6 +1,7 @@
 #include "capture/request.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -8,10 +9,12 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/containers.h"
 #include "launch/session.h"
 #include "wire_build.h"
 
 #define ANSWER_WAIT_MS 10000
+#define FETCH_WAIT_MS 120000 /* a large program's DWARF may have to be read first */
 
 /* A profiled process's shared memory bears its session's name. */
 static bool find_session(int pid, struct session *session, struct error *error)
@@ -59,14 +62,10 @@ int request_send(struct request *request, struct error *error)
     return -1;
 }
 
-bool request_ask(struct request *request, struct request_status *status, struct error *error)
+static bool receive_status(int recorder, const struct request *request, struct request_status *status, struct error *error)
 {
-    int recorder = request_send(request, error);
-    if (recorder < 0)
-        return false;
     bool is_awake = poll(&(struct pollfd){recorder, POLLIN, 0}, 1, ANSWER_WAIT_MS) > 0;
     bool is_answered = is_awake && recv(recorder, status, sizeof *status, 0) == sizeof *status;
-    close(recorder);
     if (!is_answered)
         return error_set(error, "the reader of process %d %s", request->pid,
                          is_awake ? "refused: it is another user's, or of another build"
@@ -75,4 +74,41 @@ bool request_ask(struct request *request, struct request_status *status, struct 
     return status->is_known ||
            error_set(error, "%d is a thread or an unprofiled child: give the id of the process",
                      request->pid);
+}
+
+bool request_ask(struct request *request, struct request_status *status, struct error *error)
+{
+    int recorder = request_send(request, error);
+    bool is_answered = recorder >= 0 && receive_status(recorder, request, status, error);
+    if (recorder >= 0)
+        close(recorder);
+    return is_answered;
+}
+
+static json_t *receive_json(int recorder)
+{
+    char *text = NULL;
+    size_t size = 0;
+    for (ssize_t part = 1; part > 0; size += part > 0 ? (size_t)part : 0) {
+        arrsetlen(text, size + REQUEST_PART_BYTES);
+        part = poll(&(struct pollfd){recorder, POLLIN, 0}, 1, FETCH_WAIT_MS) > 0
+                   ? recv(recorder, text + size, REQUEST_PART_BYTES, 0)
+                   : 0;
+    }
+    json_t *json = json_loadb(text, size, 0, NULL);
+    arrfree(text);
+    return json;
+}
+
+json_t *request_fetch(struct request *request, struct error *error)
+{
+    struct request_status status;
+    json_t *json = NULL;
+    int recorder = request_send(request, error);
+    if (recorder < 0)
+        return NULL;
+    if (receive_status(recorder, request, &status, error) && !(json = receive_json(recorder)))
+        error_set(error, "the reader of process %d broke off its answer: try again", request->pid);
+    close(recorder);
+    return json;
 }

@@ -11,7 +11,11 @@ enum request_kind {
     REQUEST_RESUME,
     REQUEST_STOP,
     REQUEST_MARK,
+    REQUEST_DUMP, /* for these two, JSON follows the status, in parts */
+    REQUEST_DUMP_ALL_FRAMES,
 };
+
+#define REQUEST_PART_BYTES 32768
 
 /* Sent with no descriptor, which tells it from a greeting. */
 struct request {
@@ -38,5 +42,8 @@ int request_send(struct request *request, struct error *error);
 
 /* Sends the request and waits for the answer. */
 bool request_ask(struct request *request, struct request_status *status, struct error *error);
+
+/* The same for a request that is answered with JSON. NULL if it fails. */
+struct json_t *request_fetch(struct request *request, struct error *error);
 
 #endif

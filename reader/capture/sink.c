@@ -1,6 +1,7 @@
 #include "capture/sink.h"
 
 #include "base/containers.h"
+#include "capture/watch.h"
 #include "launch/output.h"
 
 /* Past these a new segment starts, with empty tables. They hold the recorder near 40 MB. */
@@ -89,6 +90,8 @@ bool sink_advance(struct sink *sink, struct recording *recording)
     bool rotates = sink->rotate_ns && is_window_over(sink, profile);
     bool clears = rotates || is_large(profile);
     bool sweeps = files_unused(&recording->files) > UNUSED_FILES_MAX;
+    if (clears)
+        watch_settle(recording);
     bool is_named = namer_exchange(recording->namer, profile, clears || sweeps);
     sink_flush(sink, recording);
     if (sweeps)

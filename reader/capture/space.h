@@ -6,6 +6,7 @@
 
 struct space {
     uint32_t generation;
+    uint64_t last_object; /* the last link_map that was read from outside */
     struct unwind_space *unwind;
     struct mapping *mappings;   /* stb_ds array */
     uint32_t epoch;             /* of `frames` */

@@ -4,10 +4,12 @@
 
 #include "base/containers.h"
 #include "capture/decode.h"
+#include "capture/dump.h"
 #include "capture/labels.h"
 #include "capture/perf.h"
 #include "capture/sink.h"
 #include "capture/space.h"
+#include "capture/watch.h"
 #include "launch/clocks.h"
 #include "pyshim/time.h"
 
@@ -106,6 +108,7 @@ static void do_job(struct worker *worker, const struct job *job)
         break;
     case JOB_TOTALS:
         image_add_totals(job->peer->image, &job->totals);
+        (job->is_last ? watch_end : watch_pass)(job->peer->image, job->totals.time_ns);
         if (!job->is_last)
             space_publish(job->peer->image);
         space_forget(job->peer->image, SPACES_KEPT);
@@ -118,6 +121,9 @@ static void do_job(struct worker *worker, const struct job *job)
         break;
     case JOB_MARK:
         labels_mark(job->peer->image, (const char *)job->bytes);
+        break;
+    case JOB_DUMP:
+        dump_answer(job->peer->image, job->all_frames, job->connection);
         break;
     case JOB_NOTE:
         profile_note(worker->recording.profile, (const char *)job->bytes);

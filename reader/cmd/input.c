@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/pools.h"
 #include "base/index.h"
 #include "base/moment.h"
 #include "base/output_file.h"
@@ -259,8 +260,10 @@ bool input_load(struct input *input, struct error *error)
     progress_enable();
     input->profile = profile_new();
     bool loaded = (input->files || input_find(input, error)) && load_files(input, error);
-    if (loaded)
+    if (loaded) {
         input_name_missing(input);
+        pools_charge(input->profile);
+    }
     progress_clear();
     const struct metric *metric = input->query.metric;
     if (loaded && !metric_recorded(metric, input->profile))

@@ -81,6 +81,8 @@ struct stack {
     frame_id frame;
 };
 
+#define LABEL_TASK "task" /* of an EVENT_AWAIT: the name of its asyncio task */
+
 /* A set of labels is a chain of them. */
 struct label {
     label_id parent;
@@ -206,5 +208,13 @@ thread_id profile_thread(struct profile *profile, process_id process, uint32_t s
 void profile_note(struct profile *profile, const char *text);
 
 void profile_name_frame(struct profile *profile, frame_id frame, place_id place);
+
+/* Of a stack's leaf. Entry 0 for a native frame that has no name. */
+static inline const struct function *profile_function_at(const struct profile *profile,
+                                                         stack_id stack)
+{
+    place_id place = profile->frames[profile->stacks[stack].frame].place;
+    return &profile->functions[profile->places[place].function];
+}
 
 #endif

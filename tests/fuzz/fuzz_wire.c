@@ -26,7 +26,7 @@ static unsigned char *as_records(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct shared shared;
-    static struct peer peer = {.shared = &shared, .hello.period_ns = 1000000};
+    static struct peer peer = {.shared = &shared, .memory_fd = -1, .hello.period_ns = 1000000};
     if (size == 0)
         return 0;
     shared.interpreter.version = 3U << 24 | (7U + data[0] % 9) << 16;

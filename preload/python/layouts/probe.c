@@ -1,13 +1,19 @@
 /* Prints the `struct python_layout` of the CPython whose headers it is compiled against. */
 #include <patchlevel.h>
 #define MINOR PY_MINOR_VERSION
-#if MINOR >= 11
 #define Py_BUILD_CORE
-#endif
 
 #include <Python.h>
 #include <frameobject.h>
 #include <stddef.h>
+#if MINOR == 7
+#include <internal/pystate.h>
+#else
+#include <internal/pycore_pystate.h>
+#endif
+#if MINOR >= 9
+#include <internal/pycore_interp.h>
+#endif
 #if MINOR >= 11
 #include <internal/pycore_dict.h>
 #include <internal/pycore_frame.h>
@@ -178,6 +184,58 @@ static void print_attributes(void)
 #endif
 }
 
+/* What it takes to find a thread's state from another process. */
+static void print_lists(void)
+{
+#if MINOR >= 13
+    FIELD(runtime_interpreters, _Py_DebugOffsets, runtime_state.interpreters_head);
+    FIELD(interpreter_next, _Py_DebugOffsets, interpreter_state.next);
+    FIELD(interpreter_states, _Py_DebugOffsets, interpreter_state.threads_head);
+#else
+    FIELD(runtime_interpreters, _PyRuntimeState, interpreters.head);
+    FIELD(interpreter_next, PyInterpreterState, next);
+#if MINOR >= 11
+    FIELD(interpreter_states, PyInterpreterState, threads.head);
+#else
+    FIELD(interpreter_states, PyInterpreterState, tstate_head);
+#endif
+#endif
+#if MINOR <= 11
+    FIELD(runtime_gil_holder, _PyRuntimeState, gilstate.tstate_current);
+#endif
+    FIELD(state_next, PyThreadState, next);
+    FIELD(type_name, PyTypeObject, tp_name);
+}
+
+/* What it takes to list an event loop's tasks, and to follow what each one awaits. */
+static void print_tasks(void)
+{
+#if MINOR >= 11
+    FIELD(frame_globals, _PyInterpreterFrame, f_globals);
+    FIELD(generator_frame, PyGenObject, gi_iframe);
+    FIELD(generator_state, PyGenObject, gi_frame_state);
+    VALUE(object_bytes, sizeof(PyObject));
+    FIELD(set_mask, PySetObject, mask);
+    FIELD(set_table, PySetObject, table);
+    FIELD(weak_object, PyWeakReference, wr_object);
+#if MINOR >= 12
+    FIELD(long_digits, PyLongObject, long_value.ob_digit);
+#endif
+#if MINOR >= 13
+    VALUE(generator_awaits, FRAME_SUSPENDED_YIELD_FROM);
+#else
+    VALUE(generator_awaits, FRAME_SUSPENDED);
+#endif
+#if MINOR >= 14
+    FIELD(frame_top, _PyInterpreterFrame, stackpointer);
+    VALUE(loop_to_tasks, offsetof(_PyThreadStateImpl, asyncio_tasks_head) -
+                             offsetof(_PyThreadStateImpl, asyncio_running_loop));
+#else
+    FIELD(frame_top, _PyInterpreterFrame, stacktop);
+#endif
+#endif
+}
+
 #if MINOR >= 13
 #define PUBLISHED(entry, type, member)                                                             \
     printf("{%zu, %zu},\n", offsetof(_Py_DebugOffsets, entry), offsetof(type, member))
@@ -212,6 +270,8 @@ int main(void)
     print_frame();
     print_code();
     print_attributes();
+    print_lists();
+    print_tasks();
 #if MINOR >= 13
     print_published();
 #endif

@@ -1,0 +1,54 @@
+"""Tasks that await, burn and block. Prints how long each did so, in microseconds."""
+
+import asyncio
+import json
+import time
+
+spent = {}
+
+
+async def inner(seconds):
+    await asyncio.sleep(seconds)
+
+
+async def outer(seconds):
+    start = time.monotonic()
+    await inner(seconds)
+    spent[asyncio.current_task().get_name()] = (time.monotonic() - start) * 1e6
+
+
+async def numbers():
+    await asyncio.sleep(1.0)
+    yield 1
+
+
+async def iterates():
+    async for _ in numbers():
+        pass
+
+
+async def burn():
+    end = time.thread_time() + 0.2
+    while time.thread_time() < end:
+        sum(range(20000))
+
+
+async def burner():
+    await burn()
+
+
+async def blocker():
+    start = time.monotonic()
+    time.sleep(0.3)  # blocks the loop
+    spent["blocked"] = (time.monotonic() - start) * 1e6
+
+
+async def main():
+    await asyncio.gather(
+        asyncio.create_task(outer(0.9), name="short"), outer(1.4), iterates()
+    )
+    await asyncio.gather(burner(), blocker())
+
+
+asyncio.run(main())
+print(json.dumps(spent))
