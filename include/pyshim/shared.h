@@ -56,7 +56,7 @@ struct shared {
     _Atomic uint32_t paused, needs_no_timer;
     _Atomic uint64_t pause_cpu_ns;  /* the process's CPU clock when it last paused */
     _Atomic uint64_t paused_cpu_ns; /* used during the pauses that have ended */
-    _Atomic uint64_t resumed_ns; /* when the last pause ended */
+    _Atomic uint64_t resumed_ns;    /* when the last pause ended */
 
     /* While the reader sleeps, one SIGURG to `bell_pid` wakes it. The deadline keeps a dead
      * reader's process id from being signalled. */

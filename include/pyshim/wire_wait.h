@@ -16,15 +16,16 @@ enum wait_kind {
 /* A WIRE_WAIT sample's value is the length of the call that has just ended. Its detail[0] is the
  * address of the lock, or 0, and its detail[1] the wait_kind with this flag. A WIRE_WAKE sample is
  * taken just before the lock at detail[0] is released to a waiter. */
-#define WIRE_WAIT_POOLED 0x100U /* it stands for all short calls of its kind since the last such   \
-                                 */
+#define WIRE_WAIT_POOLED                                                                           \
+    0x100U /* it stands for all short calls of its kind since the last such                        \
+            */
 
 /* A thread's running totals. With --wall, one precedes each sample that stands for time. */
 struct wire_tally {
     struct ring_record record;
     struct wire_thread thread;
     uint64_t start_ns, time_ns;
-    uint64_t resumed_ns; /* as in struct shared */
+    uint64_t resumed_ns;            /* as in struct shared */
     uint64_t cpu_ns;                /* by the precise clock */
     uint64_t called_ns[WAIT_KINDS]; /* inside calls that may block, with the CPU time used there */
     uint32_t blocked, preempted;    /* context switches */

@@ -120,19 +120,19 @@ static bool must_wait_again(int result, int saved_errno)
 }
 
 /* The value of the function `name`, which waits under the mask `temporary`. */
-#define WAIT_UNDER(temporary, kind, name, ...)                                                                \
+#define WAIT_UNDER(temporary, kind, name, ...)                                                     \
     ({                                                                                             \
         int saved_errno = errno;                                                                   \
         struct handover handover = handover_for(temporary);                                        \
         struct wait_call wait = {{__builtin_frame_address(0), (uintptr_t)REAL(name)}, kind, 0, 0}; \
-        if (shim.wants_wall) \
- wait_begin(&wait); \
+        if (shim.wants_wall)                                                                       \
+            wait_begin(&wait);                                                                     \
         int result;                                                                                \
         do                                                                                         \
-            result = REAL(name)(__VA_ARGS__);                                                                       \
+            result = REAL(name)(__VA_ARGS__);                                                      \
         while (must_wait_again(result, saved_errno));                                              \
-        if (shim.wants_wall) \
- wait_end(&wait, false); \
+        if (shim.wants_wall)                                                                       \
+            wait_end(&wait, false);                                                                \
         handover_undo(&handover);                                                                  \
         result;                                                                                    \
     })
@@ -159,13 +159,15 @@ HOOK int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
 HOOK int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                      const sigset_t *mask, size_t size)
 {
-    return WAIT_UNDER(mask, count ? WAIT_IO : WAIT_SLEEP, __ppoll_chk, fds, count, timeout, mask, size);
+    return WAIT_UNDER(mask, count ? WAIT_IO : WAIT_SLEEP, __ppoll_chk, fds, count, timeout, mask,
+                      size);
 }
 
 HOOK int pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors,
                  const struct timespec *timeout, const sigset_t *mask)
 {
-    return WAIT_UNDER(mask, count ? WAIT_IO : WAIT_SLEEP, pselect, count, reads, writes, errors, timeout, mask);
+    return WAIT_UNDER(mask, count ? WAIT_IO : WAIT_SLEEP, pselect, count, reads, writes, errors,
+                      timeout, mask);
 }
 
 HOOK int epoll_pwait(int epoll, struct epoll_event *events, int count, int timeout_ms,

@@ -229,8 +229,7 @@ void wait_wake(const void *lock, struct wait_site site)
         return;
     SET(bucket->due_ns, now_ns + GET(threshold_ns));
     SET(bucket->blamed_ns, now_ns);
-    write_stack(thread, (struct wire_measure){WIRE_WAKE, now_ns, 0, {(uintptr_t)lock, 0}},
-                site);
+    write_stack(thread, (struct wire_measure){WIRE_WAKE, now_ns, 0, {(uintptr_t)lock, 0}}, site);
 }
 
 void wait_forget(void)

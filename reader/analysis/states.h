@@ -19,7 +19,7 @@ static inline const char *states_key(enum event_kind kind)
 static inline const char *states_title(enum event_kind kind)
 {
     static const char *const titles[STATES_COUNT] = {
-        "running", "running", "ready",  "waiting for the GIL", "waiting for a lock",
+        "running", "running", "ready", "waiting for the GIL", "waiting for a lock",
         "in I/O",  "asleep",  "idle"};
     return titles[kind];
 }

@@ -77,7 +77,8 @@ static void add_up(struct request_status *status, const struct peer *peer)
         status->thread_count += atomic_load(&peer->shared->slots[slot].tid) != 0;
 }
 
-static void hand_over_dump(struct control *control, struct peer *peer, const struct request *request, int connection)
+static void hand_over_dump(struct control *control, struct peer *peer,
+                           const struct request *request, int connection)
 {
     harvest_peer(peer, control->worker, false);
     struct job *job = worker_job(JOB_DUMP, peer, 0);

@@ -84,8 +84,8 @@ static bool hear(const struct visitor *visitor, struct arrival *arrival)
     arrival->peer = NULL;
     arrival->connection = -1;
     if (gifts.shared >= 0) {
-        arrival->peer =
-            peer_new(&message.hello, gifts.shared, visitor->who.pid, visitor->who.uid, &arrival->refusal);
+        arrival->peer = peer_new(&message.hello, gifts.shared, visitor->who.pid, visitor->who.uid,
+                                 &arrival->refusal);
         close(gifts.shared);
         if (arrival->peer)
             arrival->peer->memory_fd = gifts.memory;

@@ -42,12 +42,12 @@ static json_t *frames_of(struct display *display, stack_id stack)
         const struct display_line *line = display_line_at(display, node);
         const struct display_function *function = display_function_at(display, node);
         char *label = display_line_label(display, display->nodes[node].line);
-        json_array_append_new(
-            frames,
-            json_pack("{so so so sI sb so}", "label", json_of_text(label), "function",
-                      json_of_text(function->name), "file", json_of_text(line->file), "line",
-                      (json_int_t)line->line, "python", function->kind == FUNCTION_PYTHON, "source",
-                      json_of_text(line->text + strspn(line->text, " \t"))));
+        json_array_append_new(frames,
+                              json_pack("{so so so sI sb so}", "label", json_of_text(label),
+                                        "function", json_of_text(function->name), "file",
+                                        json_of_text(line->file), "line", (json_int_t)line->line,
+                                        "python", function->kind == FUNCTION_PYTHON, "source",
+                                        json_of_text(line->text + strspn(line->text, " \t"))));
         free(label);
     }
     return frames;
@@ -61,13 +61,12 @@ static json_t *describe(const struct image *image, struct display *display, stru
     enum event_kind state =
         look->is_running ? EVENT_USER : waits_state(profile, look->kind, look->stack);
     uint64_t waited_ns = time_now_ns(CLOCK_MONOTONIC) - look->since_ns;
-    return json_pack("{si so ss sb so so}", "tid", thread->tid, "name",
-                     json_of_text(profile->strings[thread->name]), "state", states_key(state),
-                     "holds_gil", look->holds_gil && !image->python.interpreter.free_threaded,
-                     "waited_ns",
-                     look->since_ns && !look->is_running ? json_integer((json_int_t)waited_ns)
-                                                         : json_null(),
-                     "frames", frames_of(display, look->stack));
+    return json_pack(
+        "{si so ss sb so so}", "tid", thread->tid, "name",
+        json_of_text(profile->strings[thread->name]), "state", states_key(state), "holds_gil",
+        look->holds_gil && !image->python.interpreter.free_threaded, "waited_ns",
+        look->since_ns && !look->is_running ? json_integer((json_int_t)waited_ns) : json_null(),
+        "frames", frames_of(display, look->stack));
 }
 
 static json_t *dump_process(struct image *image, bool all_frames)

@@ -66,7 +66,8 @@ bool ledger_add(struct ledger *ledger, const struct wire_tally *tally, bool is_s
 void ledger_skip(struct ledger *ledger, int64_t kept_ns)
 {
     for (int account = 0; account < LEDGER_ACCOUNTS; account++)
-        ledger->owed_ns[account] = account < WAIT_KINDS ? MIN(ledger->owed_ns[account], kept_ns) : 0;
+        ledger->owed_ns[account] =
+            account < WAIT_KINDS ? MIN(ledger->owed_ns[account], kept_ns) : 0;
     ledger->unsampled_ns = ledger->withheld_ns = 0;
 }
 

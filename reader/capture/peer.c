@@ -64,8 +64,12 @@ struct peer *peer_new(const struct shared_hello *hello, int memory, int pid, uns
                       struct error *error)
 {
     struct peer *peer = xmalloc(sizeof *peer);
-    *peer = (struct peer){
-        .pid = pid, .uid = uid, .hello = *hello, .pidfd = -1, .memory_fd = -1, .cpu_clock_ns = hello->cpu_ns};
+    *peer = (struct peer){.pid = pid,
+                          .uid = uid,
+                          .hello = *hello,
+                          .pidfd = -1,
+                          .memory_fd = -1,
+                          .cpu_clock_ns = hello->cpu_ns};
     if (!check_build(peer, memory, error) || !map(peer, memory, error)) {
         peer_disconnect(peer);
         peer_free(peer);

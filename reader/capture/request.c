@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "base/containers.h"
 #include "launch/session.h"
 #include "wire_build.h"
 
@@ -62,7 +61,8 @@ int request_send(struct request *request, struct error *error)
     return -1;
 }
 
-static bool receive_status(int recorder, const struct request *request, struct request_status *status, struct error *error)
+static bool receive_status(int recorder, const struct request *request,
+                           struct request_status *status, struct error *error)
 {
     bool is_awake = poll(&(struct pollfd){recorder, POLLIN, 0}, 1, ANSWER_WAIT_MS) > 0;
     bool is_answered = is_awake && recv(recorder, status, sizeof *status, 0) == sizeof *status;

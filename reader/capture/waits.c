@@ -129,7 +129,8 @@ bool waits_add_tally(struct image *image, struct lane *lane, const struct wire_t
     waits->resumed_ns = tally->resumed_ns;
     if (spans_pause)
         ledger_skip(&waits->ledger,
-                    (int64_t)(tally->time_ns - MIN(MAX(tally->resumed_ns, waits->paid_ns), tally->time_ns)));
+                    (int64_t)(tally->time_ns -
+                              MIN(MAX(tally->resumed_ns, waits->paid_ns), tally->time_ns)));
     if (is_seen_blocked) {
         int64_t owed_ns = waits->ledger.owed_ns[LEDGER_UNHOOKED];
         uint64_t end_ns = MAX(waits->sighting.seen_ns, waits->paid_ns + (uint64_t)owed_ns);

@@ -27,7 +27,7 @@ struct sighting {
 struct waits_lane {
     struct wire_thread thread; /* its serial is 0 while the ledger is closed */
     struct ledger ledger;
-    uint64_t paid_ns; /* waits in progress have been recorded up to here */
+    uint64_t paid_ns;    /* waits in progress have been recorded up to here */
     uint64_t resumed_ns; /* nothing before this is recorded any more */
     struct sighting sighting;
     uint64_t next_look_ns; /* 0 before the first */

@@ -80,11 +80,10 @@ static void print_process(const json_t *process)
 static int run(int argc, char **argv)
 {
     const struct argp parser = {
-        .options =
-            (const struct argp_option[]){
-                {"json", OPTION_JSON, NULL, 0, "Write JSON", 0},
-                {"all-frames", OPTION_ALL_FRAMES, NULL, 0, "Show the interpreter's frames too", 0},
-                {0}},
+        .options = (const struct argp_option[]){{"json", OPTION_JSON, NULL, 0, "Write JSON", 0},
+                                                {"all-frames", OPTION_ALL_FRAMES, NULL, 0,
+                                                 "Show the interpreter's frames too", 0},
+                                                {0}},
         .parser = parse,
         .args_doc = "PID",
         .doc = "Print the state and the mixed stack, innermost frame first, of each thread of a "
