@@ -62,7 +62,7 @@ static void carry_out(struct control *control, struct peer *const *peers, struct
         struct job *job = worker_job(JOB_MARK, peer, sizeof request->text + 1);
         snprintf((char *)job->bytes, job->size, "%.*s", WIRE_WORDS_MAX, request->text);
         worker_give(control->worker, job);
-    } else if (request->kind != REQUEST_STATUS && request->kind < REQUEST_MARK) {
+    } else if (request->kind != REQUEST_STATUS && request->kind < REQUEST_DUMP) {
         order(control, peers, request->kind != REQUEST_RESUME);
         control->is_stopped |= request->kind == REQUEST_STOP;
     }

@@ -1,5 +1,6 @@
 /* pyshim dump */
 #include <argp.h>
+#include <string.h>
 
 #include "analysis/states.h"
 #include "base/json.h"
