@@ -119,7 +119,7 @@ def test_chrome_slices_nest_and_keep_their_times(lab):
         (100, "<module>", 0, 340),
         (100, "load", 0, 300),
         (100, "read", 0, 100),
-        (100, "[kernel]", 0, 100),
+        (100, "[kernel] from read", 0, 100),
         (100, 'caf\\xe9 "x";\n', 300, 40),
         (100, "<module>", 900, 600),
         (100, "dot", 900, 600),

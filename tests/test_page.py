@@ -116,7 +116,7 @@ def test_flame_graph_zooms_searches_and_inverts(show):
     assert page.text("#matched") == "600 ms matches (60.0%)"
     page.find("#inverted").click()
     page.point("#flame-canvas", 0.95, 1.5 * FLAME_ROW).click().perform()
-    assert page.text("#flame-status") == "[kernel]: 100 ms (10.0%)"
+    assert page.text("#flame-status") == "[kernel] from read: 100 ms (10.0%)"
     assert len(tab(page, "Bottom-up")) == 1
 
 

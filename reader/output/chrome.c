@@ -80,11 +80,12 @@ static const char *function_fields(struct trace *trace, uint32_t id)
     if (trace->function_fields[id] != NULL)
         return trace->function_fields[id];
     const struct display_function *function = &trace->analysis->display->functions[id];
-    json_t *fields = json_pack("{so ss}", "name", json_of_text(function->name), "cat",
-                               categories[function->kind]);
+    /* The file goes among the categories: speedscope would make arguments a part of the name. */
     const char *file = *function->file != '\0' ? function->short_file : function->module;
-    if (*file != '\0')
-        json_object_set_new(fields, "args", json_pack("{so}", "file", json_of_text(file)));
+    char *category = concat(categories[function->kind], *file != '\0' ? "," : "", file, NULL);
+    json_t *fields =
+        json_pack("{so so}", "name", json_of_text(function->name), "cat", json_of_text(category));
+    free(category);
     trace->function_fields[id] = json_dumps(fields, JSON_COMPACT | JSON_EMBED);
     json_decref(fields);
     return trace->function_fields[id];

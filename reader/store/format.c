@@ -48,14 +48,14 @@ void format_append_chunk(uint8_t **file, struct chunk_header header, const uint8
                          size_t raw_size)
 {
     size_t start = arrlenu(*file);
-    arrsetlen(*file, start + sizeof header + raw_size);
-    uint8_t *stored = *file + start + sizeof header;
+    uint8_t *chunk = arraddnptr(*file, sizeof header + raw_size);
+    uint8_t *stored = chunk + sizeof header;
     memcpy(header.sync, FORMAT_SYNC, sizeof header.sync);
     header.raw_size = (uint32_t)raw_size;
     header.stored_size = (uint32_t)pack(raw, raw_size, stored);
     header.payload_checksum = XXH32(stored, header.stored_size, 0);
     header.checksum = chunk_header_checksum(&header);
-    memcpy(*file + start, &header, sizeof header);
+    memcpy(chunk, &header, sizeof header);
     arrsetlen(*file, start + sizeof header + header.stored_size);
 }
 

@@ -117,6 +117,10 @@ static const struct column events[] = {
     ID(event, labels, TABLE_LABELS),
 };
 
+static const struct column names[] = {
+    ID(frame, place, TABLE_PLACES),
+};
+
 #define SCHEMA(name, row)                                                                          \
     {                                                                                              \
         offsetof(struct profile, name), sizeof(row), name, ARRAY_SIZE(name)                        \
@@ -135,6 +139,8 @@ const struct schema schemas[TABLE_COUNT] = {
     [TABLE_THREADS] = SCHEMA(threads, struct thread),
     [TABLE_NOTES] = SCHEMA(notes, string_id),
     [TABLE_EVENTS] = SCHEMA(events, struct event),
+    [TABLE_NAMES] = {offsetof(struct profile, frames), sizeof(struct frame), names,
+                     ARRAY_SIZE(names)},
 };
 
 const char *schema_rows(const struct profile *profile, enum table table)

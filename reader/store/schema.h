@@ -18,6 +18,7 @@ enum table {
     TABLE_THREADS,
     TABLE_NOTES,
     TABLE_EVENTS,
+    TABLE_NAMES, /* the places of frames that were written without one, under the frames' ids */
     TABLE_COUNT,
 };
 

@@ -178,13 +178,27 @@ static uint32_t add_label(struct profile *profile, struct label label)
     return profile_label(profile, label);
 }
 
+static void name_frame(struct profile *profile, frame_id frame, place_id place)
+{
+    if (frame != 0 && profile->frames[frame].place == 0)
+        profile_name_frame(profile, frame, place);
+}
+
+static uint32_t add_name(const struct segment *segment, struct profile *profile, uint64_t frame,
+                         place_id place)
+{
+    if (!resolve(segment, profile, TABLE_FRAMES, &frame))
+        return LOST_ID;
+    name_frame(profile, (frame_id)frame, place);
+    return 0;
+}
+
 static uint32_t add_frame(struct profile *profile, struct frame frame)
 {
     if (frame.module == 0 && frame.place != 0)
         return profile_place_frame(profile, frame.place);
     frame_id id = profile_native_frame(profile, frame.module, frame.offset);
-    if (frame.place != 0 && profile->frames[id].place == 0)
-        profile_name_frame(profile, id, frame.place);
+    name_frame(profile, id, frame.place);
     return id;
 }
 
@@ -288,6 +302,8 @@ static uint32_t add_row(struct segment *segment, struct profile *profile, struct
         return add_process(segment, profile, row->process, id);
     case TABLE_THREADS:
         return add_thread(profile, row->thread);
+    case TABLE_NAMES:
+        return add_name(segment, profile, id, row->frame.place);
     case TABLE_NOTES:
         profile_note(profile, profile->strings[row->note]);
         return 0;
@@ -315,7 +331,8 @@ static bool add_rows(struct segment *segment, struct profile *profile, struct cu
                      const struct section *section)
 {
     enum table table = (enum table)section->table;
-    if (schema_has_ids(table) && !reserve_ids(segment, section))
+    bool defines_ids = schema_has_ids(table) && table != TABLE_NAMES;
+    if (defines_ids && !reserve_ids(segment, section))
         return false;
     union row row;
     memset(&row, 0, sizeof row);
@@ -325,7 +342,7 @@ static bool add_rows(struct segment *segment, struct profile *profile, struct cu
         uint32_t id = add_row(segment, profile, cursor, table, section->first + index, &row);
         if (id == LOST_ID)
             return false;
-        if (schema_has_ids(table))
+        if (defines_ids)
             segment->ids[table][section->first + index] = id;
     }
     return true;

@@ -127,7 +127,7 @@ static void put_changed_rows(struct store_writer *writer, const struct profile *
 static uint32_t *take_changes(struct profile *profile, enum table table)
 {
     uint32_t *ids = NULL;
-    if (table == TABLE_FRAMES) {
+    if (table == TABLE_NAMES) {
         ids = profile->named;
         profile->named = NULL;
     }
@@ -150,7 +150,8 @@ static void put_definitions(struct store_writer *writer, struct profile *profile
     put_changed_rows(writer, profile, table, changed);
     arrfree(changed);
     size_t count = arrlenu(schema_rows(profile, table));
-    put_rows(writer, profile, table, writer->written[table], count);
+    if (table != TABLE_NAMES) /* a new frame has brought its name */
+        put_rows(writer, profile, table, writer->written[table], count);
     writer->written[table] = count;
 }
 

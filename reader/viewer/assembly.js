@@ -3,10 +3,25 @@
 
 const MAX_LISTINGS_SHOWN = 4;
 
-/** A line of source or assembly. @param {(Node|string)[]} figures @param {string} number @param {Node} code @param {number} heat from 0 to 1 */
+/**
+ * A line of source or assembly.
+ * @param {(Node|string)[]} figures
+ * @param {string} number
+ * @param {Node} code
+ * @param {number} heat from 0 to 1
+ */
 function makeCodeRow(figures, number, code, heat) {
-  const cells = figures.map((figure) => (typeof figure === "string" ? make("span", "amount", figure) : figure));
-  const row = make("div", "row", ...cells, make("code", "number", number), make("span", "twisty"), code);
+  const cells = figures.map((figure) =>
+    typeof figure === "string" ? make("span", "amount", figure) : figure,
+  );
+  const row = make(
+    "div",
+    "row",
+    ...cells,
+    make("code", "number", number),
+    make("span", "twisty"),
+    code,
+  );
   if (heat > 0) row.style.setProperty("--cost", String(0.05 + 0.35 * heat));
   return row;
 }
@@ -23,13 +38,20 @@ class Assembly {
     this.instructions = instructions;
   }
 
-  /** The listings that hold a function's code, as itself or inlined; the hottest first. @param {Costs} costs @param {number} owner */
+  /**
+   * The listings that hold a function's code, as itself or inlined; the hottest first.
+   * @param {Costs} costs
+   * @param {number} owner
+   */
   listingsOf({ data }, owner) {
     const { node, instruction, value } = data.samples;
     const { listings } = this.report.assembly;
-    const weights = Float64Array.from(listings, (id) => Number(id !== 0 && id === data.functions.id[owner]));
+    const weights = Float64Array.from(listings, (id) =>
+      Number(id !== 0 && id === data.functions.id[owner]),
+    );
     for (let i = 0; i < node.length; i++)
-      if (instruction[i] && data.owner[node[i]] === owner) weights[this.instructions.listing[instruction[i]]] += value[i];
+      if (instruction[i] && data.owner[node[i]] === owner)
+        weights[this.instructions.listing[instruction[i]]] += value[i];
     return ranked(weights).slice(0, MAX_LISTINGS_SHOWN);
   }
 
@@ -45,7 +67,8 @@ class Assembly {
     }
     if (parts.length) return parts;
     const problem = this.report.assembly.problems.find(([module]) => module === data.module(owner));
-    const advice = "The page holds the assembly of the functions that used the most CPU. For this one, run `pyshim source --asm`.";
+    const advice =
+      "The page holds the assembly of the functions that used the most CPU. For this one, run `pyshim source --asm`.";
     return [make("p", "message", problem?.[1] ?? advice)];
   }
 
@@ -60,13 +83,28 @@ class Assembly {
     const rows = make("div", "rows", makeHeadRow(["Self", "Share"]));
     for (let i = start; i < end; i++) {
       const skipped = index[i] - (i > start ? index[i - 1] + 1 : 0);
-      if (skipped) rows.append(make("div", "row fold", `${countText(skipped, "instruction", "instructions")} without samples`));
+      if (skipped)
+        rows.append(
+          make(
+            "div",
+            "row fold",
+            `${countText(skipped, "instruction", "instructions")} without samples`,
+          ),
+        );
       if (line[i] && (i === start || skipped || line[i] !== line[i - 1] || path[i] !== path[i - 1]))
         rows.append(await this.originRow(this.report.strings[path[i]], line[i]));
       const self = costs.instructionSelf[i];
       const [mnemonic, ...operands] = this.report.strings[text[i]].split(" ");
-      const code = makeCode([["keyword", mnemonic.padEnd(7)], ["", ` ${operands.join(" ")}`]]);
-      const row = makeCodeRow([amountCell(costs, self), self ? shareText(self, sum) : ""], offset[i].toString(16), code, self / most);
+      const code = makeCode([
+        ["keyword", mnemonic.padEnd(7)],
+        ["", ` ${operands.join(" ")}`],
+      ]);
+      const row = makeCodeRow(
+        [amountCell(costs, self), self ? shareText(self, sum) : ""],
+        offset[i].toString(16),
+        code,
+        self / most,
+      );
       if (self === most) row.setAttribute("aria-current", "true");
       rows.append(row);
     }
@@ -75,9 +113,20 @@ class Assembly {
 
   /** @param {string} path @param {number} number */
   async originRow(path, number) {
-    const lines = await sourceLines([...this.report.sources].reverse().find((source) => source.path === path));
-    const text = (lines[number - 1] ?? []).map(([, piece]) => piece).join("").trim();
+    const lines = await sourceLines(
+      [...this.report.sources].reverse().find((source) => source.path === path),
+    );
+    const text = (lines[number - 1] ?? [])
+      .map(([, piece]) => piece)
+      .join("")
+      .trim();
     const place = make("span", "dim", `${path.slice(path.lastIndexOf("/") + 1)}:${number}  `);
-    return make("div", "row origin", make("span", "amount"), make("span", "amount"), make("code", "", place, text));
+    return make(
+      "div",
+      "row origin",
+      make("span", "amount"),
+      make("span", "amount"),
+      make("code", "", place, text),
+    );
   }
 }

@@ -11,7 +11,11 @@
 
 /** The nodes of a dataset that one path of functions or lines leads to. */
 class Branch {
-  /** @param {Shape} shape @param {Branch|null} parent @param {number} key A function's match, or minus a line. */
+  /**
+   * @param {Shape} shape
+   * @param {Branch|null} parent
+   * @param {number} key A function's match, or minus a line.
+   */
   constructor(shape, parent, key) {
     this.shape = shape;
     this.parent = parent;
@@ -30,16 +34,28 @@ class Branch {
     this.grown = null;
   }
 
-  /** The root of the whole tree. @param {Shape} shape */
+  /**
+   * The root of the whole tree.
+   * @param {Shape} shape
+   */
   static root(shape) {
     const { costs } = shape;
     if (!shape.inverted) return Branch.of(shape, [0]);
-    const root = Branch.of(shape, costs.nodesWhere((node) => costs.nodeSelf[node]), costs.nodeSelf);
+    const root = Branch.of(
+      shape,
+      costs.nodesWhere((node) => costs.nodeSelf[node]),
+      costs.nodeSelf,
+    );
     root.grown = root.group((add) => root.nodes.forEach((node, i) => add(node, root.weights[i])));
     return root;
   }
 
-  /** A root for some nodes. @param {Shape} shape @param {number[]} nodes @param {Float64Array} weights by node */
+  /**
+   * A root for some nodes.
+   * @param {Shape} shape
+   * @param {number[]} nodes
+   * @param {Float64Array} weights by node
+   */
   static of(shape, nodes, weights = shape.costs.nodeTotal) {
     const root = new Branch(shape, null, 0);
     for (const node of nodes) root.add(node, weights[node]);
@@ -81,7 +97,10 @@ class Branch {
     return this.nodes.some((node) => search.lines[this.shape.costs.data.line[node]]);
   }
 
-  /** The heaviest first. @returns {Branch[]} */
+  /**
+   * The heaviest first.
+   * @returns {Branch[]}
+   */
   get children() {
     const { data, nodeTotal } = this.shape.costs;
     this.grown ??= this.group((add) => {
@@ -104,7 +123,10 @@ class Branch {
     const byKey = new Map();
     visit((node, weight) => {
       const owner = data.owner[node];
-      const key = this.shape.split && data.functions.own[owner] ? -data.line[node] : data.functions.match[owner];
+      const key =
+        this.shape.split && data.functions.own[owner]
+          ? -data.line[node]
+          : data.functions.match[owner];
       let child = byKey.get(key);
       if (!child) byKey.set(key, (child = new Branch(this.shape, this, key)));
       child.add(node, weight);
@@ -127,7 +149,10 @@ class Branch {
     return keys.reverse();
   }
 
-  /** As far along a path as this tree goes. @param {number[]} path */
+  /**
+   * As far along a path as this tree goes.
+   * @param {number[]} path
+   */
   follow(path) {
     let at = /** @type {Branch} */ (this);
     for (const key of path) {

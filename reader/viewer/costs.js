@@ -39,7 +39,12 @@ class Costs {
     this.addNodes();
   }
 
-  /** A sample of time counts as far as it overlaps the range. @param {number} start @param {number} end @param {Scope["range"]} range */
+  /**
+   * A sample of time counts as far as it overlaps the range.
+   * @param {number} start
+   * @param {number} end
+   * @param {Scope["range"]} range
+   */
   addSamples(start, end, range) {
     const { time, value, node, instruction } = this.data.samples;
     const inBytes = this.data.metric.inBytes;
@@ -78,32 +83,56 @@ class Costs {
     }
   }
 
-  /** A callee without a name stands for all such code in its module. @param {number} owner @param {number} line */
+  /**
+   * A callee without a name stands for all such code in its module.
+   * @param {number} owner
+   * @param {number} line
+   */
   isCallee(owner, line) {
     const callee = this.data.lines.callee[line];
     const { unnamed, module } = this.data.functions;
-    return owner === callee || Boolean(unnamed[owner] && unnamed[callee] && module[owner] === module[callee]);
+    return (
+      owner === callee ||
+      Boolean(unnamed[owner] && unnamed[callee] && module[owner] === module[callee])
+    );
   }
 
-  /** "97% in dgemm_kernel", or "". @param {number} line */
+  /**
+   * "97% in dgemm_kernel", or "".
+   * @param {number} line
+   */
   calleeText(line) {
     const callee = this.data.lines.callee[line];
     if (this.lineCallee[line] === 0) return "";
-    const name = this.data.functions.unnamed[callee] ? this.data.module(callee) : this.data.name(callee);
+    const name = this.data.functions.unnamed[callee]
+      ? this.data.module(callee)
+      : this.data.name(callee);
     return `${Math.round((100 * this.lineCallee[line]) / this.lineCharged[line])}% in ${name}`;
   }
 
-  /** What is charged to some lines, by where it is spent. @param {number[]} lines @param {number} whole */
+  /**
+   * What is charged to some lines, by where it is spent.
+   * @param {number[]} lines
+   * @param {number} whole
+   */
   domainBar(lines, whole) {
     const parts = DOMAIN_COLOURS.map((_, domain) =>
       sumOf(lines, (line) => this.lineDomains[line * DOMAIN.count + domain]),
     );
-    const bar = makeBar(parts.map((part, domain) => [DOMAIN_COLOURS[domain], part]), whole);
-    bar.title = parts.map((part, domain) => `${DOMAIN_NAMES[domain]} ${this.data.amount(part)}`).join(", ");
+    const bar = makeBar(
+      parts.map((part, domain) => [DOMAIN_COLOURS[domain], part]),
+      whole,
+    );
+    bar.title = parts
+      .map((part, domain) => `${DOMAIN_NAMES[domain]} ${this.data.amount(part)}`)
+      .join(", ");
     return bar;
   }
 
-  /** The nodes with a cost that pass a test. @param {(node: number) => unknown} passes */
+  /**
+   * The nodes with a cost that pass a test.
+   * @param {(node: number) => unknown} passes
+   */
   nodesWhere(passes) {
     const nodes = [];
     for (let node = 1; node < this.nodeTotal.length; node++)
@@ -111,7 +140,10 @@ class Costs {
     return nodes;
   }
 
-  /** The cost of the stacks that have a node which passes a test. @param {(node: number) => unknown} passes */
+  /**
+   * The cost of the stacks that have a node which passes a test.
+   * @param {(node: number) => unknown} passes
+   */
   totalWhere(passes) {
     let total = 0;
     for (let node = 1; node < this.nodeTotal.length; node++) {
@@ -128,7 +160,10 @@ function sumOf(items, valueOf) {
   return items.reduce((sum, item) => sum + valueOf(item), 0);
 }
 
-/** The indexes of the values above 0, highest first. @param {Float64Array} values */
+/**
+ * The indexes of the values above 0, highest first.
+ * @param {Float64Array} values
+ */
 function ranked(values) {
   const indexes = [];
   for (let i = 0; i < values.length; i++) if (values[i] > 0) indexes.push(i);
@@ -140,21 +175,30 @@ class Search {
   /** @param {Dataset} data @param {string} text */
   constructor(data, text) {
     const wanted = text.trim().toLowerCase();
-    const holds = (/** @type {string} */ name) => wanted !== "" && name.toLowerCase().includes(wanted);
+    const holds = (/** @type {string} */ name) =>
+      wanted !== "" && name.toLowerCase().includes(wanted);
     this.active = wanted !== "";
     this.functions = new Uint8Array(data.functions.name.length);
     this.lines = new Uint8Array(data.lines.owner.length);
     if (!this.active) return;
     for (let owner = 1; owner < this.functions.length; owner++)
-      this.functions[owner] = Number([data.name(owner), data.home(owner), data.module(owner)].some(holds));
+      this.functions[owner] = Number(
+        [data.name(owner), data.home(owner), data.module(owner)].some(holds),
+      );
     for (let line = 1; line < this.lines.length; line++)
       this.lines[line] = this.functions[data.lines.owner[line]] || Number(holds(data.text(line)));
   }
 }
 
-/** @template T @param {Iterable<T>} items @param {(item: T) => number} keyOf @returns {Map<number, T[]>} */
+/**
+ * @template T
+ * @param {Iterable<T>} items
+ * @param {(item: T) => number} keyOf
+ * @returns {Map<number, T[]>}
+ */
 function groupBy(items, keyOf) {
   const groups = new Map();
-  for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
+  for (const item of items)
+    (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
   return groups;
 }

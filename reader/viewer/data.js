@@ -98,7 +98,8 @@ class Dataset {
       const parent = (this.parent[node] = node - nodes.up[node]);
       const owner = (this.owner[node] = lines.owner[this.line[node]]);
       this.charged[node] = nodes.charged[node] ? this.line[node] : this.charged[parent];
-      this.python[node] = functions.kind[owner] === KIND.python ? this.line[node] : this.python[parent];
+      this.python[node] =
+        functions.kind[owner] === KIND.python ? this.line[node] : this.python[parent];
     }
     this.end = new Int32Array(count);
     for (let node = count - 1; node >= 0; node--) {
@@ -112,7 +113,11 @@ class Dataset {
     this.readTimes();
   }
 
-  /** Marks the nodes with no ancestor of their key, so that recursion counts once. @param {Int32Array} keys @param {number} keyCount */
+  /**
+   * Marks the nodes with no ancestor of their key, so that recursion counts once.
+   * @param {Int32Array} keys
+   * @param {number} keyCount
+   */
   outermost(keys, keyCount) {
     const marks = new Uint8Array(keys.length);
     const coveredTo = new Int32Array(keyCount);
@@ -148,12 +153,18 @@ class Dataset {
     return this.report.strings[this.functions.module[owner]];
   }
 
-  /** A function's file, or else its module. @param {number} owner */
+  /**
+   * A function's file, or else its module.
+   * @param {number} owner
+   */
   home(owner) {
     return this.report.strings[this.functions.file[owner]] || this.module(owner);
   }
 
-  /** "app.py:12" @param {number} line */
+  /**
+   * "app.py:12"
+   * @param {number} line
+   */
   place(line) {
     const source = this.lines.source[line];
     if (!source) return this.home(this.lines.owner[line]);
@@ -165,11 +176,15 @@ class Dataset {
     return this.report.strings[this.lines.text[line]].trim();
   }
 
-  /** The name of the colour of a node's frame. @param {number} node */
+  /**
+   * The name of the colour of a node's frame.
+   * @param {number} node
+   */
   colour(node) {
     const owner = this.owner[node];
     if (this.functions.kernel[owner]) return "kernel";
-    if (this.functions.kind[owner] === KIND.python) return this.functions.own[owner] ? "own" : "python";
+    if (this.functions.kind[owner] === KIND.python)
+      return this.functions.own[owner] ? "own" : "python";
     if (this.functions.kind[owner] === KIND.marker) return "marker";
     return this.domain[node] === DOMAIN.interpreter ? "interpreter" : "native";
   }

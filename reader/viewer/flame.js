@@ -86,7 +86,11 @@ class Flame {
     this.draw();
   }
 
-  /** Lays out rows down to `depth`, and further while `work` lasts. @param {number} depth @param {number} work */
+  /**
+   * Lays out rows down to `depth`, and further while `work` lasts.
+   * @param {number} depth
+   * @param {number} work
+   */
   extend(depth, work) {
     const scale = this.scroller.clientWidth / this.zoomed.total;
     while (!this.exhausted && (this.rows.length <= depth || work > 0)) {
@@ -104,7 +108,8 @@ class Flame {
       this.exhausted = row.length === 0;
       if (!this.exhausted) this.rows.push(row);
     }
-    byId("flame-height").style.height = `${(this.rows.length + (this.exhausted ? 0 : 50)) * FLAME_ROW}px`;
+    byId("flame-height").style.height =
+      `${(this.rows.length + (this.exhausted ? 0 : 50)) * FLAME_ROW}px`;
   }
 
   draw() {
@@ -116,10 +121,14 @@ class Flame {
     context.font = "12px system-ui, sans-serif";
     context.textBaseline = "middle";
     for (let depth = Math.floor(scrollTop / FLAME_ROW); depth <= last; depth++)
-      for (const box of this.rows[depth] ?? []) this.drawBox(context, colours, box, depth * FLAME_ROW - scrollTop);
+      for (const box of this.rows[depth] ?? [])
+        this.drawBox(context, colours, box, depth * FLAME_ROW - scrollTop);
   }
 
-  /** The old and the new total. @param {Branch} branch */
+  /**
+   * The old and the new total.
+   * @param {Branch} branch
+   */
   sides(branch) {
     const sides = [branch.twin?.total ?? 0, branch.total];
     return this.app.showsOld ? sides.reverse() : sides;
@@ -137,7 +146,12 @@ class Flame {
     return [after > before ? "grew" : "shrank", strength * Math.min(1, 0.25 + change)];
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {(name: string) => string} colours @param {Box} box @param {number} y */
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {(name: string) => string} colours
+   * @param {Box} box
+   * @param {number} y
+   */
   drawBox(context, colours, { branch, x, width }, y) {
     const [colour, strength] = this.paint(branch);
     context.globalAlpha = strength;
@@ -152,15 +166,24 @@ class Flame {
     const amount = this.changeText(branch) ?? this.app.costs.data.amount(branch.total);
     const amountWidth = context.measureText(amount).width + 12;
     const hasRoom = Math.min(context.measureText(label).width, 200) + amountWidth + 8 < width;
-    context.fillText(fitText(context, label, width - 8 - (hasRoom ? amountWidth : 0)), x + 4, y + FLAME_ROW / 2);
+    context.fillText(
+      fitText(context, label, width - 8 - (hasRoom ? amountWidth : 0)),
+      x + 4,
+      y + FLAME_ROW / 2,
+    );
     context.globalAlpha = 0.7;
     if (hasRoom) context.fillText(amount, x + width - amountWidth + 7, y + FLAME_ROW / 2);
   }
 
-  /** In a diff, "1.2 s → 1.5 s". @param {Branch} branch */
+  /**
+   * In a diff, "1.2 s → 1.5 s".
+   * @param {Branch} branch
+   */
   changeText(branch) {
     if (!this.app.other) return null;
-    return this.sides(branch).map((total) => this.app.costs.data.amount(total)).join(" → ");
+    return this.sides(branch)
+      .map((total) => this.app.costs.data.amount(total))
+      .join(" → ");
   }
 
   /** @param {Branch} branch */
@@ -169,7 +192,8 @@ class Flame {
     if (!branch.parent) return `all ${data.metric.title}`;
     const name = data.name(branch.owner);
     if (!branch.line) return name === "<module>" ? `${name} ${data.home(branch.owner)}` : name;
-    const place = name === "<module>" ? data.place(branch.line) : `${name}:${data.lines.number[branch.line]}`;
+    const place =
+      name === "<module>" ? data.place(branch.line) : `${name}:${data.lines.number[branch.line]}`;
     return `${place}  ${data.text(branch.line)}`;
   }
 
@@ -187,7 +211,10 @@ class Flame {
     const lines = [make("code", "", this.label(branch)), make("b", "", this.figures(branch))];
     if (!branch.parent) return lines;
     const where = [data.place(branch.hottestLine), data.module(branch.owner)];
-    return [...lines, make("span", "dim", where[0].startsWith(where[1]) ? where[0] : where.join(" in "))];
+    return [
+      ...lines,
+      make("span", "dim", where[0].startsWith(where[1]) ? where[0] : where.join(" in ")),
+    ];
   }
 
   /** @param {MouseEvent} event */
@@ -196,7 +223,10 @@ class Flame {
     return row?.find(({ x, width }) => event.offsetX >= x && event.offsetX < x + width)?.branch;
   }
 
-  /** Moves the keyboard's place, and brings it into view. @param {Branch|null|undefined} branch */
+  /**
+   * Moves the keyboard's place, and brings it into view.
+   * @param {Branch|null|undefined} branch
+   */
   moveTo(branch) {
     if (!branch) return;
     this.current = branch;
@@ -235,10 +265,15 @@ class Flame {
   }
 }
 
-/** Cuts text at its end to fit a width. @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
+/**
+ * Cuts text at its end to fit a width.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} width
+ */
 function fitText(context, text, width) {
   let fitted = text.slice(0, 400);
-  for (let length = fitted.length; length > 0; ) {
+  for (let length = fitted.length; length > 0;) {
     const needed = context.measureText(fitted).width;
     if (needed <= width) break;
     length = Math.min(length - 1, Math.floor((length * width) / needed));

@@ -37,7 +37,13 @@ class Grid {
     this.body.onkeydown = (event) => this.press(event);
   }
 
-  /** One page of rows, and a row that brings the next. @param {Rows} rows @param {number} start @param {number} level @returns {HTMLElement[]} */
+  /**
+   * One page of rows, and a row that brings the next.
+   * @param {Rows} rows
+   * @param {number} start
+   * @param {number} level
+   * @returns {HTMLElement[]}
+   */
   makeLines(rows, start, level) {
     const end = Math.min(rows.count, start + GRID_PAGE);
     const lines = [];
@@ -88,7 +94,9 @@ class Grid {
     const opens = line.getAttribute("aria-expanded") === "false";
     line.setAttribute("aria-expanded", String(opens));
     if (opens) line.after(...this.makeLines(children(), 0, Grid.level(line) + 1));
-    else while (Grid.level(line.nextElementSibling) > Grid.level(line)) line.nextElementSibling?.remove();
+    else
+      while (Grid.level(line.nextElementSibling) > Grid.level(line))
+        line.nextElementSibling?.remove();
   }
 
   /** @param {Element|null} line */
@@ -120,11 +128,14 @@ class Grid {
   press(event) {
     const line = /** @type {Element} */ (event.target);
     const expanded = line.getAttribute("aria-expanded");
-    const next = { ArrowDown: line.nextElementSibling, ArrowUp: line.previousElementSibling }[event.key];
+    const next = { ArrowDown: line.nextElementSibling, ArrowUp: line.previousElementSibling }[
+      event.key
+    ];
     // At either end, the key is left to whatever the table stands in.
     if (next) act(event, { [event.key]: () => this.focus(next) });
     act(event, {
-      ArrowRight: () => (expanded === "false" ? this.toggle(line) : this.focus(line.nextElementSibling)),
+      ArrowRight: () =>
+        expanded === "false" ? this.toggle(line) : this.focus(line.nextElementSibling),
       ArrowLeft: () => (expanded === "true" ? this.toggle(line) : this.focus(this.parentOf(line))),
       Home: () => this.focus(this.body.firstElementChild),
       End: () => this.focus(this.body.lastElementChild),
@@ -133,7 +144,11 @@ class Grid {
   }
 }
 
-/** Runs the action for a key, if it has one. @param {KeyboardEvent} event @param {Record<string, () => unknown>} actions */
+/**
+ * Runs the action for a key, if it has one.
+ * @param {KeyboardEvent} event
+ * @param {Record<string, () => unknown>} actions
+ */
 function act(event, actions) {
   if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
   event.preventDefault();

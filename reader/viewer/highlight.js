@@ -16,14 +16,25 @@ const QUOTED = String.raw`"(?:[^"\\\n]|\\[^])*"?|'(?:[^'\\\n]|\\[^])*'?`;
 function makeScanner(comment, string, keywords) {
   const words = keywords.trim().split(/\s+/).join("|");
   const number = String.raw`\b\d(?:[\w.]|'\d)*`;
-  return new RegExp(`(${comment})|(${string})|(\\b(?:${words})\\b|^#[ \\t]*\\w+)|(${number})`, "gm");
+  return new RegExp(
+    `(${comment})|(${string})|(\\b(?:${words})\\b|^#[ \\t]*\\w+)|(${number})`,
+    "gm",
+  );
 }
 
-const PYTHON_SCANNER = makeScanner("#.*", String.raw`"""[^]*?(?:"""|(?![^]))|'''[^]*?(?:'''|(?![^]))|` + QUOTED, PYTHON_KEYWORDS);
+const PYTHON_SCANNER = makeScanner(
+  "#.*",
+  String.raw`"""[^]*?(?:"""|(?![^]))|'''[^]*?(?:'''|(?![^]))|` + QUOTED,
+  PYTHON_KEYWORDS,
+);
 const C_SCANNER = makeScanner(String.raw`//.*|/\*[^]*?(?:\*/|(?![^]))`, QUOTED, C_KEYWORDS);
 const TOKEN_KINDS = ["comment", "string", "keyword", "number"];
 
-/** Each line's tokens. Plain text has the kind "". @param {string} text @param {boolean} python */
+/**
+ * Each line's tokens. Plain text has the kind "".
+ * @param {string} text
+ * @param {boolean} python
+ */
 function tokenize(text, python) {
   /** @type {Token[][]} */
   const lines = [[]];
@@ -53,7 +64,11 @@ function makeCode(tokens) {
 /** @type {Map<Source, Token[][]>} */
 const tokenized = new Map();
 
-/** A source's lines; none if the page lacks its text. @param {Source|undefined} source @returns {Promise<Token[][]>} */
+/**
+ * A source's lines; none if the page lacks its text.
+ * @param {Source|undefined} source
+ * @returns {Promise<Token[][]>}
+ */
 async function sourceLines(source) {
   if (!source?.packed) return [];
   if (!tokenized.has(source)) {

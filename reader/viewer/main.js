@@ -1,7 +1,10 @@
 "use strict";
 // Holds what the user has chosen, and keeps the parts of the page in step with it.
 
-/** @typedef {{title: string, build?: (app: App) => HTMLElement[]}} View The flame graph has no `build`. */
+/**
+ * @typedef {{title: string, build?: (app: App) => HTMLElement[]}} View The flame graph has no
+ * `build`.
+ */
 
 /** @type {View[]} */
 const VIEWS = [
@@ -26,7 +29,12 @@ class App {
     return app;
   }
 
-  /** @param {Payload} report @param {Dataset[]} loaded @param {Assembly} assembly @param {Dataset|undefined} timed */
+  /**
+   * @param {Payload} report
+   * @param {Dataset[]} loaded
+   * @param {Assembly} assembly
+   * @param {Dataset|undefined} timed
+   */
   constructor(report, loaded, assembly, timed) {
     this.report = report;
     this.loaded = loaded;
@@ -38,7 +46,12 @@ class App {
     this.other = report.diff ? new Costs(loaded[1 - this.index], this.scope) : null;
     this.search = new Search(this.costs.data, "");
     this.byTotal = false;
-    this.views = [...VIEWS, report.diff ? { title: "Changes", build: changesView } : { title: "Details", build: detailsView }];
+    this.views = [
+      ...VIEWS,
+      report.diff
+        ? { title: "Changes", build: changesView }
+        : { title: "Details", build: detailsView },
+    ];
     this.view = this.views[0];
     byId("timeline").hidden = !timed?.tracks.size;
     this.timeline = timed?.tracks.size ? new Timeline(this, timed) : null;
@@ -64,7 +77,9 @@ class App {
   }
 
   hottestLine() {
-    return ranked(this.costs.lineCharged).find(Boolean) ?? ranked(this.costs.lineSelf).find(Boolean) ?? 0;
+    return (
+      ranked(this.costs.lineCharged).find(Boolean) ?? ranked(this.costs.lineSelf).find(Boolean) ?? 0
+    );
   }
 
   fillHeader() {
@@ -78,21 +93,27 @@ class App {
       byId("metrics").appendChild(makeButton(name, () => this.showDataset(index))).title = title;
     });
     for (const view of this.views)
-      byId("tabs").appendChild(makeButton(view.title, () => this.showView(view))).setAttribute("role", "tab");
+      byId("tabs")
+        .appendChild(makeButton(view.title, () => this.showView(view)))
+        .setAttribute("role", "tab");
   }
 
   /** @param {number} index */
   async showDataset(index) {
     const before = this.costs.data;
     const place = before.place(this.code.line);
-    const data = (this.loaded[index] ??= await Dataset.unpack(this.report, this.report.datasets[index]));
+    const data = (this.loaded[index] ??= await Dataset.unpack(
+      this.report,
+      this.report.datasets[index],
+    ));
     if (data === this.costs.data) return;
     this.index = index;
     this.other &&= this.costs;
     this.costs = new Costs(data, this.scope);
     this.code.history = [];
     this.showCosts();
-    const same = this.other && ranked(this.costs.lineTotal).find((line) => data.place(line) === place);
+    const same =
+      this.other && ranked(this.costs.lineTotal).find((line) => data.place(line) === place);
     await this.code.open(same || this.hottestLine());
   }
 
@@ -106,11 +127,18 @@ class App {
 
   showCosts() {
     const { data, total } = this.costs;
-    [...byId("metrics").children].forEach((button, i) => button.setAttribute("aria-pressed", String(i === this.index)));
+    [...byId("metrics").children].forEach((button, i) =>
+      button.setAttribute("aria-pressed", String(i === this.index)),
+    );
     const { range, threads } = this.scope;
     const parts = [`${data.amount(total)} of ${data.metric.title}`];
     if (threads.size) parts.push(`on ${countText(threads.size, "thread", "threads")}`);
-    if (range) parts.push(data.metric.ofOneMoment ? "(no range applies to it)" : `in ${timeText(range[1] - range[0])}`);
+    if (range)
+      parts.push(
+        data.metric.ofOneMoment
+          ? "(no range applies to it)"
+          : `in ${timeText(range[1] - range[0])}`,
+      );
     byId("selected").textContent = parts.join(" ");
     byId("answer").replaceChildren(...(this.other ? this.diffAnswer(this.other) : this.answer()));
     this.search = new Search(data, inputById("search").value);
@@ -138,19 +166,34 @@ class App {
   /** @param {Costs} other */
   diffAnswer(other) {
     const { data } = this.costs;
-    const [before, after] = this.showsOld ? [this.costs.total, other.total] : [other.total, this.costs.total];
+    const [before, after] = this.showsOld
+      ? [this.costs.total, other.total]
+      : [other.total, this.costs.total];
     const change = this.report.diff?.lines.find(({ significant }) => significant);
-    const whole = [`${data.amount(before)} → ${data.amount(after)} of ${data.metric.title} `, make("b", "", `(${deltaText(data, before, after)})`)];
+    const whole = [
+      `${data.amount(before)} → ${data.amount(after)} of ${data.metric.title} `,
+      make("b", "", `(${deltaText(data, before, after)})`),
+    ];
     if (!change) return [...whole, ". No line changed by more than sampling noise."];
     const side = change.index[1] ? 1 : 0;
     const line = `${this.loaded[side].place(change.index[side])} ${this.loaded[side].text(change.index[side])}`;
-    return [...whole, ". Largest change: ", make("code", "", line), " ", make("b", "", deltaText(data, change.self[0], change.self[1]))];
+    return [
+      ...whole,
+      ". Largest change: ",
+      make("code", "", line),
+      " ",
+      make("b", "", deltaText(data, change.self[0], change.self[1])),
+    ];
   }
 
   showSearch() {
     const { costs, search } = this;
-    const matched = search.active ? costs.totalWhere((node) => search.lines[costs.data.line[node]]) : 0;
-    byId("matched").textContent = search.active ? `${costs.data.amount(matched)} matches (${shareText(matched, costs.total)})` : "";
+    const matched = search.active
+      ? costs.totalWhere((node) => search.lines[costs.data.line[node]])
+      : 0;
+    byId("matched").textContent = search.active
+      ? `${costs.data.amount(matched)} matches (${shareText(matched, costs.total)})`
+      : "";
     this.showView();
   }
 
@@ -163,7 +206,9 @@ class App {
 
   showView(view = this.view) {
     this.view = view;
-    [...byId("tabs").children].forEach((tab, i) => tab.setAttribute("aria-selected", String(this.views[i] === view)));
+    [...byId("tabs").children].forEach((tab, i) =>
+      tab.setAttribute("aria-selected", String(this.views[i] === view)),
+    );
     byId("flame").hidden = Boolean(view.build);
     byId("table").hidden = !view.build;
     if (view.build) byId("table").replaceChildren(...view.build(this));
@@ -193,7 +238,10 @@ class App {
       this.flame.draw();
       this.timeline?.draw();
     };
-    const viewKeys = this.views.map((view, i) => [i + 1, () => (this.showView(view), this.focusView())]);
+    const viewKeys = this.views.map((view, i) => [
+      i + 1,
+      () => (this.showView(view), this.focusView()),
+    ]);
     document.onkeydown = (event) => {
       if (keys.open) return;
       act(event, { Escape: () => this.escape() });
@@ -203,7 +251,8 @@ class App {
         ...Object.fromEntries(viewKeys),
         "/": () => inputById("search").select(),
         "?": () => keys.showModal(),
-        s: () => (byId("code").contains(document.activeElement) ? this.focusView() : this.code.focus()),
+        s: () =>
+          byId("code").contains(document.activeElement) ? this.focusView() : this.code.focus(),
         a: () => this.code.setForm(!this.code.showsAssembly),
         b: () => this.code.back(),
         i: () => byId("inverted").click(),
@@ -214,7 +263,10 @@ class App {
   }
 }
 
-document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+document.documentElement.classList.toggle(
+  "dark",
+  matchMedia("(prefers-color-scheme: dark)").matches,
+);
 addEventListener("DOMContentLoaded", async () => {
   await App.start(JSON.parse(byId("payload").textContent ?? ""));
   document.body.dataset.readyMs = String(Math.round(performance.now()));

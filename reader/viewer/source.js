@@ -55,27 +55,41 @@ class CodePane {
     const { data } = costs;
     const { line } = this;
     const owner = data.lines.owner[line];
-    const source = data.lines.source[line] ? data.report.sources[data.lines.source[line]] : undefined;
+    const source = data.lines.source[line]
+      ? data.report.sources[data.lines.source[line]]
+      : undefined;
     const native = line !== 0 && data.functions.kind[owner] === KIND.native;
     const showsAssembly = native && (this.showsAssembly || !source);
     const rendering = ++this.renderings;
     this.listing.setAttribute("aria-busy", "true");
     const parts = [];
     if (native && !source)
-      parts.push(make("p", "message", `${data.module(owner)} has no line data here. Build it with -g, or install its debug package.`));
+      parts.push(
+        make(
+          "p",
+          "message",
+          `${data.module(owner)} has no line data here. Build it with -g, or install its debug package.`,
+        ),
+      );
     if (showsAssembly) parts.push(...(await this.assembly.render(costs, owner)));
     else if (source) parts.push(...this.renderFile(line, source, await sourceLines(source)));
     if (rendering !== this.renderings) return;
     if (!source && line) parts.unshift(...this.renderCalls("Calls", calleesOf(costs, [line])));
-    if (line) parts.push(...this.renderCalls(`Callers of ${data.name(owner)}`, callersOf(costs, owner)));
+    if (line)
+      parts.push(...this.renderCalls(`Callers of ${data.name(owner)}`, callersOf(costs, owner)));
 
     const hadFocus = this.listing.contains(document.activeElement);
     this.listing.replaceChildren(...parts);
     this.listing.removeAttribute("aria-busy");
     this.showHeading(owner, source, native, showsAssembly);
     const current = this.listing.querySelector("[aria-current]");
-    const above = current ? current.getBoundingClientRect().top - this.listing.getBoundingClientRect().top : 0;
-    this.listing.scrollTo(0, current ? this.listing.scrollTop + above - this.listing.clientHeight / 3 : 0);
+    const above = current
+      ? current.getBoundingClientRect().top - this.listing.getBoundingClientRect().top
+      : 0;
+    this.listing.scrollTo(
+      0,
+      current ? this.listing.scrollTop + above - this.listing.clientHeight / 3 : 0,
+    );
     if (hadFocus) this.focus();
   }
 
@@ -85,7 +99,12 @@ class CodePane {
     /** @type {HTMLElement} */ (row ?? this.listing).focus({ preventScroll: true });
   }
 
-  /** @param {number} owner @param {Source|undefined} source @param {boolean} native @param {boolean} showsAssembly */
+  /**
+   * @param {number} owner
+   * @param {Source|undefined} source
+   * @param {boolean} native
+   * @param {boolean} showsAssembly
+   */
   showHeading(owner, source, native, showsAssembly) {
     const { data, total, functionTotal } = this.app.costs;
     const cost = `${data.amount(functionTotal[owner])} in all (${shareText(functionTotal[owner], total)})`;
@@ -102,32 +121,51 @@ class CodePane {
   /** @param {string} title @param {Branch} branch */
   renderCalls(title, branch) {
     if (branch.children.length === 0) return [];
-    return [make("h2", "", title), new Grid(BRANCH_COLUMNS, branchRows(this.app, branch, branch.total)).element];
+    return [
+      make("h2", "", title),
+      new Grid(BRANCH_COLUMNS, branchRows(this.app, branch, branch.total)).element,
+    ];
   }
 
   /** @param {number} line @param {Source} source @param {Token[][]} text */
   renderFile(line, source, text) {
     const { costs } = this.app;
     const { lines } = costs.data;
-    const inFile = ranked(costs.lineTotal).filter((other) => lines.source[other] === lines.source[line]);
-    const listing = new FileListing(this.app, text, groupBy(inFile, (other) => lines.number[other]));
+    const inFile = ranked(costs.lineTotal).filter(
+      (other) => lines.source[other] === lines.source[line],
+    );
+    const listing = new FileListing(
+      this.app,
+      text,
+      groupBy(inFile, (other) => lines.number[other]),
+    );
     const rows = listing.render(lines.number[line]);
     return source.problem ? [make("p", "message", source.problem), rows] : [rows];
   }
 }
 
 class FileListing {
-  /** @param {App} app @param {Token[][]} text @param {Map<number, number[]>} costly the dataset's lines, by number */
+  /**
+   * @param {App} app
+   * @param {Token[][]} text
+   * @param {Map<number, number[]>} costly the dataset's lines, by number
+   */
   constructor(app, text, costly) {
     this.app = app;
     this.text = text;
     this.costly = costly;
     this.element = make("div", "rows", makeHeadRow(["Total", "Self"]));
     this.element.onkeydown = (event) => this.press(event);
-    this.hottest = [...costly.values()].reduce((most, lines) => Math.max(most, this.heat(lines)), 0);
+    this.hottest = [...costly.values()].reduce(
+      (most, lines) => Math.max(most, this.heat(lines)),
+      0,
+    );
   }
 
-  /** What the user can act on: a line of theirs answers for the libraries that it calls. @param {number[]} lines */
+  /**
+   * What the user can act on: a line of theirs answers for the libraries that it calls.
+   * @param {number[]} lines
+   */
   heat(lines) {
     const { lineSelf, lineCharged } = this.app.costs;
     return sumOf(lines, (line) => Math.max(lineSelf[line], lineCharged[line]));
@@ -139,7 +177,12 @@ class FileListing {
     const shown = new Set(this.costly.keys());
     const reach = count > WHOLE_FILE_LINES ? CONTEXT_LINES : count;
     for (const centre of [current, ...this.costly.keys()])
-      for (let number = Math.max(1, centre - reach); number <= Math.min(count, centre + reach); number++) shown.add(number);
+      for (
+        let number = Math.max(1, centre - reach);
+        number <= Math.min(count, centre + reach);
+        number++
+      )
+        shown.add(number);
     let next = 1;
     for (const number of [...shown].sort((a, b) => a - b)) {
       if (number > next && number <= count) this.element.append(this.makeFold(next, number));
@@ -174,13 +217,20 @@ class FileListing {
   makeRow(number) {
     const { costs } = this.app;
     const lines = this.costly.get(number) ?? [];
-    const code = makeCode(this.text[number - 1] ?? [["", lines.length ? costs.data.text(lines[0]) : ""]]);
+    const code = makeCode(
+      this.text[number - 1] ?? [["", lines.length ? costs.data.text(lines[0]) : ""]],
+    );
     // Two functions on one line are nearly always one inside the other, like a comprehension.
     const total = lines.reduce((most, line) => Math.max(most, costs.lineTotal[line]), 0);
     const self = sumOf(lines, (line) => costs.lineSelf[line]);
     const bar = lines.length ? costs.domainBar(lines, this.hottest) : make("span", "bar");
     const figures = [amountCell(costs, Math.max(total, self)), amountCell(costs, self), bar];
-    const row = makeCodeRow(figures, number ? String(number) : "?", code, this.heat(lines) / this.hottest);
+    const row = makeCodeRow(
+      figures,
+      number ? String(number) : "?",
+      code,
+      this.heat(lines) / this.hottest,
+    );
     if (lines.length) row.tabIndex = -1;
     if (lines.some((line) => costs.lineCalls[line])) {
       row.setAttribute("role", "button");
@@ -204,7 +254,9 @@ class FileListing {
   /** @param {KeyboardEvent} event */
   press(event) {
     const row = /** @type {HTMLElement} */ (event.target);
-    const stops = /** @type {HTMLElement[]} */ ([...this.element.querySelectorAll(".row[tabindex], tr")]);
+    const stops = /** @type {HTMLElement[]} */ ([
+      ...this.element.querySelectorAll(".row[tabindex], tr"),
+    ]);
     const at = stops.indexOf(row);
     const expanded = row.getAttribute("aria-expanded");
     act(event, {

@@ -5,10 +5,12 @@
 const amountCell = (costs, value) => (value > 0 ? costs.data.amount(value) : "");
 
 /** @param {number} value @param {number} whole @param {HTMLElement} bar */
-const shareCell = (value, whole, bar) => make("span", "", make("span", "percent", shareText(value, whole)), bar);
+const shareCell = (value, whole, bar) =>
+  make("span", "", make("span", "percent", shareText(value, whole)), bar);
 
 /** @param {string} name @param {string} place */
-const nameCell = (name, place) => make("span", "", make("code", "", name), " ", make("span", "dim", place));
+const nameCell = (name, place) =>
+  make("span", "", make("code", "", name), " ", make("span", "dim", place));
 
 /** @type {Column[]} */
 const BRANCH_COLUMNS = [
@@ -18,12 +20,20 @@ const BRANCH_COLUMNS = [
   { title: "Function", kind: "name" },
 ];
 
-/** A row that opens into callees or callers, and starts open along the hot path. @param {App} app @param {Branch} branch @param {number} whole @returns {Row} */
+/**
+ * A row that opens into callees or callers, and starts open along the hot path.
+ * @param {App} app
+ * @param {Branch} branch
+ * @param {number} whole
+ * @returns {Row}
+ */
 function branchRow(app, branch, whole) {
   const { costs, inverted } = branch.shape;
   const { data } = costs;
   const bar = makeBar([[data.colour(branch.nodes[0]), branch.total]], whole);
-  const goesOn = inverted ? branch.nodes.some((node) => data.parent[node]) : branch.total - branch.self > 1;
+  const goesOn = inverted
+    ? branch.nodes.some((node) => data.parent[node])
+    : branch.total - branch.self > 1;
   const { unnamed } = data.functions;
   const isWorthOpening = (/** @type {Branch} */ child) =>
     child.total > branch.total / 10 && !(unnamed[branch.owner] && unnamed[child.owner]);
@@ -32,7 +42,10 @@ function branchRow(app, branch, whole) {
       amountCell(costs, branch.total),
       shareCell(branch.total, whole, bar),
       amountCell(costs, branch.self),
-      nameCell(data.name(branch.owner), data.functions.unnamed[branch.owner] ? "" : data.place(branch.hottestLine)),
+      nameCell(
+        data.name(branch.owner),
+        data.functions.unnamed[branch.owner] ? "" : data.place(branch.hottestLine),
+      ),
     ],
     choose: () => app.code.open(branch.hottestLine),
     children: goesOn ? () => branchRows(app, branch, whole) : undefined,
@@ -46,39 +59,67 @@ function branchRows(app, parent, whole) {
   return rowsOf(parent.children, (child) => branchRow(app, child, whole));
 }
 
-/** All that some lines call. @param {Costs} costs @param {number[]} lines */
+/**
+ * All that some lines call.
+ * @param {Costs} costs
+ * @param {number[]} lines
+ */
 function calleesOf(costs, lines) {
   const { data } = costs;
-  const nodes = costs.nodesWhere((node) => data.firstOfLine[node] && lines.includes(data.line[node]));
+  const nodes = costs.nodesWhere(
+    (node) => data.firstOfLine[node] && lines.includes(data.line[node]),
+  );
   return Branch.of({ costs, inverted: false, split: false }, nodes);
 }
 
-/** All that calls a function. @param {Costs} costs @param {number} owner */
+/**
+ * All that calls a function.
+ * @param {Costs} costs
+ * @param {number} owner
+ */
 function callersOf(costs, owner) {
   const { data } = costs;
-  const nodes = costs.nodesWhere((node) => data.owner[node] === owner && data.firstOfFunction[node]);
+  const nodes = costs.nodesWhere(
+    (node) => data.owner[node] === owner && data.firstOfFunction[node],
+  );
   return Branch.of({ costs, inverted: true, split: true }, nodes);
 }
 
 /** @param {App} app */
 function topDownView(app) {
-  return [new Grid(BRANCH_COLUMNS, branchRows(app, app.tree(false, false), app.costs.total)).element];
+  return [
+    new Grid(BRANCH_COLUMNS, branchRows(app, app.tree(false, false), app.costs.total)).element,
+  ];
 }
 
-/** Functions by self or by total cost; beneath each, the callers that this cost came through. @param {App} app */
+/**
+ * Functions by self or by total cost; beneath each, the callers that this cost came through.
+ * @param {App} app
+ */
 function bottomUpView(app) {
   const { costs, search, byTotal } = app;
   const { data } = costs;
-  const [order, second] = byTotal ? [costs.functionTotal, costs.functionSelf] : [costs.functionSelf, costs.functionTotal];
-  const nodes = costs.nodesWhere((node) => (byTotal ? data.firstOfFunction[node] : costs.nodeSelf[node]));
+  const [order, second] = byTotal
+    ? [costs.functionTotal, costs.functionSelf]
+    : [costs.functionSelf, costs.functionTotal];
+  const nodes = costs.nodesWhere((node) =>
+    byTotal ? data.firstOfFunction[node] : costs.nodeSelf[node],
+  );
   const nodesOf = groupBy(nodes, (node) => data.owner[node]);
   const owners = ranked(order).filter((owner) => !search.active || search.functions[owner]);
   const rows = rowsOf(owners, (owner) => {
     const shape = { costs, inverted: true, split: true };
-    const branch = Branch.of(shape, nodesOf.get(owner) ?? [], byTotal ? costs.nodeTotal : costs.nodeSelf);
+    const branch = Branch.of(
+      shape,
+      nodesOf.get(owner) ?? [],
+      byTotal ? costs.nodeTotal : costs.nodeSelf,
+    );
     const row = branchRow(app, branch, costs.total);
     row.cells[2] = amountCell(costs, second[owner]);
-    row.cells[3] = nameCell(data.name(owner), data.functions.unnamed[owner] ? "" : data.home(owner));
+    row.cells[3] = nameCell(
+      data.name(owner),
+      data.functions.unnamed[owner] ? "" : data.home(owner),
+    );
     return { ...row, matches: false, choose: () => app.code.openFunction(owner) };
   });
   const swap = makeButton(byTotal ? "Self" : "Total", () => {
@@ -88,7 +129,12 @@ function bottomUpView(app) {
   });
   swap.title = "Rank by this";
   const titles = [byTotal ? "Total ↓" : "Self ↓", "", swap, "Function, and beneath it its callers"];
-  return [new Grid(BRANCH_COLUMNS.map((column, i) => ({ ...column, title: titles[i] })), rows).element];
+  return [
+    new Grid(
+      BRANCH_COLUMNS.map((column, i) => ({ ...column, title: titles[i] })),
+      rows,
+    ).element,
+  ];
 }
 
 /** @param {App} app */
@@ -101,8 +147,20 @@ function linesView(app) {
   const rows = rowsOf(lines, (line) => ({
     cells: [
       amountCell(costs, costs.lineCharged[line]),
-      shareCell(costs.lineCharged[line], costs.total, costs.domainBar([line], costs.lineCharged[lines[0]])),
-      line ? make("span", "", make("span", "dim", data.place(line)), " ", make("code", "", data.text(line))) : "outside Python",
+      shareCell(
+        costs.lineCharged[line],
+        costs.total,
+        costs.domainBar([line], costs.lineCharged[lines[0]]),
+      ),
+      line
+        ? make(
+            "span",
+            "",
+            make("span", "dim", data.place(line)),
+            " ",
+            make("code", "", data.text(line)),
+          )
+        : "outside Python",
       costs.calleeText(line),
     ],
     choose: () => (line ? app.code.open(line) : app.code.openFunction(data.lines.callee[0])),
@@ -124,23 +182,35 @@ function deltaText(data, before, after) {
 
 /** @param {App} app @param {Change[]} changes @param {boolean} ofLines */
 function changesGrid(app, changes, ofLines) {
-  const largest = changes.reduce((most, { self }) => Math.max(most, Math.abs(self[1] - self[0])), 0);
+  const largest = changes.reduce(
+    (most, { self }) => Math.max(most, Math.abs(self[1] - self[0])),
+    0,
+  );
   const wanted = inputById("search").value.trim().toLowerCase();
   const named = changes.map((change) => {
     const side = change.index[1] ? 1 : 0;
     const data = app.loaded[side];
     const index = change.index[side];
-    const words = ofLines ? [data.text(index), data.place(index)] : [data.name(index), data.home(index)];
+    const words = ofLines
+      ? [data.text(index), data.place(index)]
+      : [data.name(index), data.home(index)];
     return { ...change, side, data, words };
   });
   const shown = named.filter(({ words }) => words.join(" ").toLowerCase().includes(wanted));
   const rows = rowsOf(shown, ({ self: [before, after], index, significant, side, data, words }) => {
     const colour = !significant ? "marker" : after > before ? "grew" : "shrank";
-    const relative = before ? `${after < before ? "−" : "+"}${Math.round((100 * Math.abs(after - before)) / before)}%` : "new";
+    const relative = before
+      ? `${after < before ? "−" : "+"}${Math.round((100 * Math.abs(after - before)) / before)}%`
+      : "new";
     return {
       cells: [
         make(significant ? "b" : "span", significant ? "" : "dim", deltaText(data, before, after)),
-        make("span", "", make("span", "percent", significant ? relative : "noise"), makeBar([[colour, Math.abs(after - before)]], largest)),
+        make(
+          "span",
+          "",
+          make("span", "percent", significant ? relative : "noise"),
+          makeBar([[colour, Math.abs(after - before)]], largest),
+        ),
         data.amount(before),
         data.amount(after),
         nameCell(words[0], words[1]),
@@ -166,10 +236,18 @@ function changesGrid(app, changes, ofLines) {
 /** @param {App} app */
 function changesView(app) {
   const { lines = [], functions = [] } = app.report.diff ?? {};
-  return [make("h2", "", "Lines"), changesGrid(app, lines, true), make("h2", "", "Functions"), changesGrid(app, functions, false)];
+  return [
+    make("h2", "", "Lines"),
+    changesGrid(app, lines, true),
+    make("h2", "", "Functions"),
+    changesGrid(app, functions, false),
+  ];
 }
 
 /** @param {App} app */
 function detailsView(app) {
-  return app.report.sheets.flatMap(({ name, text }) => [make("h2", "", `pyshim report --view ${name}`), make("pre", "", text)]);
+  return app.report.sheets.flatMap(({ name, text }) => [
+    make("h2", "", `pyshim report --view ${name}`),
+    make("pre", "", text),
+  ]);
 }

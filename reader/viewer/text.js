@@ -75,10 +75,16 @@ function makeSwatch(colour) {
 
 /** @param {HTMLElement} legend @param {[colour: string, label: string][]} entries */
 function fillLegend(legend, entries) {
-  legend.replaceChildren(...entries.map(([colour, label]) => make("span", "", makeSwatch(colour), label)));
+  legend.replaceChildren(
+    ...entries.map(([colour, label]) => make("span", "", makeSwatch(colour), label)),
+  );
 }
 
-/** A bar of coloured parts of `whole`. @param {[colour: string, value: number][]} parts @param {number} whole */
+/**
+ * A bar of coloured parts of `whole`.
+ * @param {[colour: string, value: number][]} parts
+ * @param {number} whole
+ */
 function makeBar(parts, whole) {
   const bar = make("span", "bar");
   for (const [colour, value] of parts.filter((part) => part[1] > 0)) {
@@ -89,14 +95,23 @@ function makeBar(parts, whole) {
   return bar;
 }
 
-/** The theme's colours, for a canvas. @returns {(name: string) => string} */
+/**
+ * The theme's colours, for a canvas.
+ * @returns {(name: string) => string}
+ */
 function palette() {
   const style = getComputedStyle(document.documentElement);
   const known = new Map();
-  return (name) => known.get(name) ?? known.set(name, style.getPropertyValue(`--${name}`)).get(name);
+  return (name) =>
+    known.get(name) ?? known.set(name, style.getPropertyValue(`--${name}`)).get(name);
 }
 
-/** Clears a canvas and gives it this size in CSS pixels. @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
+/**
+ * Clears a canvas and gives it this size in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {number} height
+ */
 function startDrawing(canvas, width, height) {
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
@@ -106,7 +121,11 @@ function startDrawing(canvas, width, height) {
   return context;
 }
 
-/** Shows lines beside the pointer, or hides them if there are none. @param {MouseEvent} event @param {Node[]} lines */
+/**
+ * Shows lines beside the pointer, or hides them if there are none.
+ * @param {MouseEvent} event
+ * @param {Node[]} lines
+ */
 function showTip(event, lines) {
   const tip = byId("tip");
   tip.hidden = lines.length === 0;

@@ -17,7 +17,10 @@
  * @property {string} [title] Replaces the lane's label.
  */
 
-/** The domains of running code, then the other event kinds. @type {[string, string][]} */
+/**
+ * The domains of running code, then the other event kinds.
+ * @type {[string, string][]}
+ */
 const STATES = [
   ["own", "Python"],
   ["native", "native"],
@@ -51,9 +54,16 @@ class Timeline {
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(byId("axis"));
   }
 
-  /** @param {string} label @param {number} height @param {number[]} threads @param {() => Plot} plot */
+  /**
+   * @param {string} label
+   * @param {number} height
+   * @param {number[]} threads
+   * @param {() => Plot} plot
+   */
   addLane(label, height, threads, plot) {
-    const name = threads.length ? makeButton(label, () => this.toggle(threads)) : make("span", "dim", label);
+    const name = threads.length
+      ? makeButton(label, () => this.toggle(threads))
+      : make("span", "dim", label);
     name.title = label;
     const canvas = make("canvas", "");
     canvas.style.height = `${height}px`;
@@ -67,16 +77,22 @@ class Timeline {
     const { state } = this.data.samples;
     const tracks = [...this.data.tracks];
     this.addLane("Busy cores", 38, [], () => this.plotCores());
-    const holders = tracks.filter(([, [start, end]]) => state.subarray(start, end).some((s) => s >= STATE_HOLDS_GIL));
+    const holders = tracks.filter(([, [start, end]]) =>
+      state.subarray(start, end).some((s) => s >= STATE_HOLDS_GIL),
+    );
     if (new Set(holders.map(([thread]) => report.threads[thread].process)).size < holders.length)
       this.addLane("GIL held", 18, [], () => this.plotGil());
-    if (report.heap.length || report.resident.length) this.addLane("Memory", 38, [], () => this.plotMemory());
+    if (report.heap.length || report.resident.length)
+      this.addLane("Memory", 38, [], () => this.plotMemory());
     if (tracks.length > 1 || this.data.metric.name === "wall") this.addThreadLanes();
   }
 
   addThreadLanes() {
     const { report } = this.app;
-    const byProcess = groupBy([...this.data.tracks.keys()], (thread) => report.threads[thread].process);
+    const byProcess = groupBy(
+      [...this.data.tracks.keys()],
+      (thread) => report.threads[thread].process,
+    );
     const shown = new Set([...this.data.tracks.keys()].slice(0, MAX_THREAD_LANES));
     const add = (/** @type {string} */ label, /** @type {number[]} */ threads) =>
       this.addLane(label, 14, threads, () => this.plotStates(threads));
@@ -91,7 +107,10 @@ class Timeline {
     if (rest.length) add(countText(rest.length, "other thread", "other threads"), rest);
   }
 
-  /** By state and step of the view: how many of these threads were in it, on average. @param {Iterable<number>} threads */
+  /**
+   * By state and step of the view: how many of these threads were in it, on average.
+   * @param {Iterable<number>} threads
+   */
   bin(threads) {
     const { time, value, state, node } = this.data.samples;
     const rows = Array.from({ length: GIL_ROW + 1 }, () => new Float64Array(this.steps));
@@ -131,7 +150,9 @@ class Timeline {
   /** @returns {Plot} */
   plotGil() {
     const values = this.whole[GIL_ROW];
-    const top = new Set([...this.data.tracks.keys()].map((thread) => this.app.report.threads[thread].process)).size;
+    const top = new Set(
+      [...this.data.tracks.keys()].map((thread) => this.app.report.threads[thread].process),
+    ).size;
     const title = `GIL held ${shareText(Math.min(top, sumOf([...values], (held) => held) / this.steps), top)}`;
     const series = [{ colour: "own", label: "GIL held", values }];
     return { series, top, title, format: (held) => shareText(Math.min(held, top), top) };
@@ -141,13 +162,18 @@ class Timeline {
   plotMemory() {
     const { heap, resident, durationNs } = this.app.report;
     const inView = (/** @type {number[]} */ all) =>
-      all.slice(Math.floor((all.length * this.view[0]) / durationNs), Math.ceil((all.length * this.view[1]) / durationNs));
+      all.slice(
+        Math.floor((all.length * this.view[0]) / durationNs),
+        Math.ceil((all.length * this.view[1]) / durationNs),
+      );
     const series = [
       { colour: "heap", label: "heap", values: inView(heap) },
       { colour: "ink", label: "resident", values: inView(resident), line: true },
     ].filter(({ values }) => values.length);
     const peaks = series.map(({ values }) => Math.max(...values));
-    const title = series.map(({ label }, i) => `${i ? label : "Peak " + label} ${bytesText(peaks[i])}`).join("\n");
+    const title = series
+      .map(({ label }, i) => `${i ? label : "Peak " + label} ${bytesText(peaks[i])}`)
+      .join("\n");
     return { series, top: Math.max(...peaks) * 1.05, title, format: bytesText };
   }
 
@@ -155,7 +181,11 @@ class Timeline {
   plotStates(threads) {
     const series = Timeline.series(this.bin(threads), STATES.length);
     const several = threads.length > 1;
-    return { series, top: 1, format: (part) => (several ? `${part.toFixed(2)} threads` : shareText(Math.min(part, 1), 1)) };
+    return {
+      series,
+      top: 1,
+      format: (part) => (several ? `${part.toFixed(2)} threads` : shareText(Math.min(part, 1), 1)),
+    };
   }
 
   draw() {
@@ -163,14 +193,17 @@ class Timeline {
     if (width === 0) return;
     // Kernel time comes a tick late, so shorter steps would show it on top of the time around it.
     const shortestStepNs = 12e6;
-    this.steps = Math.ceil(Math.min(width / 3, Math.max(20, (this.view[1] - this.view[0]) / shortestStepNs)));
+    this.steps = Math.ceil(
+      Math.min(width / 3, Math.max(20, (this.view[1] - this.view[0]) / shortestStepNs)),
+    );
     this.whole = this.bin(this.data.tracks.keys());
     const colours = palette();
     for (const lane of this.lanes) {
       const plot = lane.plot();
       if (plot.title) lane.element.children[0].textContent = plot.title;
       drawPlot(startDrawing(lane.canvas, width, lane.height), colours, plot, width, lane.height);
-      lane.canvas.onmousemove = (event) => showTip(event, this.tipLines(plot, event.offsetX / width));
+      lane.canvas.onmousemove = (event) =>
+        showTip(event, this.tipLines(plot, event.offsetX / width));
     }
     const legend = STATES.filter((_, i) => this.whole[i].some((part) => part > 0));
     fillLegend(byId("states"), legend);
@@ -200,10 +233,13 @@ class Timeline {
 
   /** @param {Plot} plot @param {number} fraction of the view's width */
   tipLines(plot, fraction) {
-    const lines = [make("b", "", timeText(this.view[0] + fraction * (this.view[1] - this.view[0])))];
+    const lines = [
+      make("b", "", timeText(this.view[0] + fraction * (this.view[1] - this.view[0]))),
+    ];
     for (const { colour, label, values } of plot.series) {
       const value = values[Math.floor(fraction * values.length)];
-      if (value > 0) lines.push(make("span", "", makeSwatch(colour), `${label} ${plot.format(value)}`));
+      if (value > 0)
+        lines.push(make("span", "", makeSwatch(colour), `${label} ${plot.format(value)}`));
     }
     return lines;
   }
@@ -260,17 +296,23 @@ class Timeline {
   /** @param {PointerEvent} event */
   timeAt(event) {
     const { left, width } = byId("overlay").getBoundingClientRect();
-    return this.view[0] + Math.max(0, Math.min(1, (event.clientX - left) / width)) * (this.view[1] - this.view[0]);
+    return (
+      this.view[0] +
+      Math.max(0, Math.min(1, (event.clientX - left) / width)) * (this.view[1] - this.view[0])
+    );
   }
 
   /** @param {PointerEvent} down */
   drag(down) {
     const plot = byId("plot");
-    if (down.button !== 0 || !(/** @type {Element} */ (down.target).closest("canvas, #axis"))) return;
+    if (down.button !== 0 || !(/** @type {Element} */ (down.target).closest("canvas, #axis")))
+      return;
     /** @param {PointerEvent} event @returns {Scope["range"]} */
     const rangeTo = (event) => {
       const times = [this.timeAt(down), this.timeAt(event)];
-      return Math.abs(event.clientX - down.clientX) < 3 ? null : [Math.min(...times), Math.max(...times)];
+      return Math.abs(event.clientX - down.clientX) < 3
+        ? null
+        : [Math.min(...times), Math.max(...times)];
     };
     plot.setPointerCapture(down.pointerId);
     plot.onpointermove = (event) => this.showRange(rangeTo(event));
@@ -289,20 +331,34 @@ class Timeline {
       this.draw();
     };
     byId("from").onchange = byId("to").onchange = () => {
-      const [start, end] = ["from", "to"].map((id) => Math.max(0, inputById(id).valueAsNumber * 1e9));
+      const [start, end] = ["from", "to"].map((id) =>
+        Math.max(0, inputById(id).valueAsNumber * 1e9),
+      );
       if (start < end) this.select([start, end]);
     };
   }
 }
 
-/** A stack that would be taller than the plot is scaled to fit. @param {CanvasRenderingContext2D} context @param {(name: string) => string} colours @param {Plot} plot @param {number} width @param {number} height */
+/**
+ * A stack that would be taller than the plot is scaled to fit.
+ * @param {CanvasRenderingContext2D} context
+ * @param {(name: string) => string} colours
+ * @param {Plot} plot
+ * @param {number} width
+ * @param {number} height
+ */
 function drawPlot(context, colours, { series, top }, width, height) {
   const stacked = series.filter(({ line }) => !line);
   const steps = stacked[0]?.values.length ?? 0;
   for (let step = 0; step < steps; step++) {
     const left = Math.round((step * width) / steps);
     const right = Math.round(((step + 1) * width) / steps);
-    const scale = height / Math.max(top, sumOf(stacked, ({ values }) => values[step]));
+    const scale =
+      height /
+      Math.max(
+        top,
+        sumOf(stacked, ({ values }) => values[step]),
+      );
     let y = height;
     for (const { colour, values } of stacked.filter(({ values }) => values[step] > 0)) {
       context.fillStyle = colours(colour);
@@ -313,7 +369,10 @@ function drawPlot(context, colours, { series, top }, width, height) {
     context.strokeStyle = colours(colour);
     context.beginPath();
     for (let step = 0; step < values.length; step++)
-      context.lineTo(((step + 0.5) * width) / values.length, height - (values[step] * height) / top);
+      context.lineTo(
+        ((step + 0.5) * width) / values.length,
+        height - (values[step] * height) / top,
+      );
     context.stroke();
   }
 }

@@ -65,7 +65,7 @@ static bool has_note(const struct profile *profile, const char *part)
 
 static uint32_t pick(size_t count)
 {
-    return (uint32_t)(lrand48() % count);
+    return (uint32_t)(drand48() * (double)count);
 }
 
 static string_id any_string(struct profile *profile)
