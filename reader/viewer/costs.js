@@ -7,9 +7,6 @@
  * @property {Set<number>} threads All of them if it is empty.
  */
 
-const DOMAIN_COLOURS = ["own", "native", "kernel"];
-const DOMAIN_NAMES = ["interpreter", "native", "kernel"];
-
 class Costs {
   /** @param {Dataset} data @param {Scope} scope */
   constructor(data, scope) {
@@ -17,6 +14,8 @@ class Costs {
     const lineCount = data.lines.owner.length;
     this.nodeSelf = new Float64Array(data.line.length);
     this.instructionSelf = new Float64Array(data.report.assembly.instructions.rows);
+    /** What is charged to each line, by state. */
+    this.lineStates = new Float64Array(lineCount * STATES.length);
     for (const [thread, [start, end]] of data.tracks)
       if (scope.threads.size === 0 || scope.threads.has(thread))
         this.addSamples(start, end, data.metric.ofOneMoment ? null : scope.range);
@@ -32,7 +31,6 @@ class Costs {
     this.lineSelf = new Float64Array(lineCount);
     this.lineTotal = new Float64Array(lineCount);
     this.lineCharged = new Float64Array(lineCount);
-    this.lineDomains = new Float64Array(lineCount * DOMAIN.count);
     /** The part of `lineCharged` that is in or under the line's main callee. */
     this.lineCallee = new Float64Array(lineCount);
     this.lineCalls = new Uint8Array(lineCount);
@@ -55,6 +53,7 @@ class Costs {
       if (weight <= 0) continue;
       this.nodeSelf[node[i]] += weight;
       this.instructionSelf[instruction[i]] += weight;
+      this.lineStates[this.data.charged[node[i]] * STATES.length + this.data.stateOf(i)] += weight;
     }
   }
 
@@ -78,7 +77,6 @@ class Costs {
       this.lineSelf[line] += self;
       if (data.python[node] !== line) this.lineSelf[data.python[node]] += self;
       this.lineCharged[charged] += self;
-      this.lineDomains[charged * DOMAIN.count + data.domain[node]] += self;
       if (inCallee[node]) this.lineCallee[charged] += self;
     }
   }
@@ -111,21 +109,20 @@ class Costs {
   }
 
   /**
-   * What is charged to some lines, by where it is spent.
+   * What is charged to some lines, by how it is spent.
    * @param {number[]} lines
    * @param {number} whole
    */
-  domainBar(lines, whole) {
-    const parts = DOMAIN_COLOURS.map((_, domain) =>
-      sumOf(lines, (line) => this.lineDomains[line * DOMAIN.count + domain]),
-    );
+  stateBar(lines, whole) {
+    const parts = STATES.map(([colour, label], state) => {
+      const value = sumOf(lines, (line) => this.lineStates[line * STATES.length + state]);
+      return { colour, label, value };
+    }).filter(({ value }) => value > 0);
     const bar = makeBar(
-      parts.map((part, domain) => [DOMAIN_COLOURS[domain], part]),
+      parts.map(({ colour, value }) => [colour, value]),
       whole,
     );
-    bar.title = parts
-      .map((part, domain) => `${DOMAIN_NAMES[domain]} ${this.data.amount(part)}`)
-      .join(", ");
+    bar.title = parts.map(({ label, value }) => `${label} ${this.data.amount(value)}`).join(", ");
     return bar;
   }
 

@@ -41,6 +41,25 @@
 const KIND = { native: 0, python: 1, marker: 2 };
 const DOMAIN = { interpreter: 0, native: 1, kernel: 2, count: 3 };
 
+/**
+ * The domains of running code, then the event kinds of waiting.
+ * @type {[string, string][]}
+ */
+const STATES = [
+  ["own", "Python"],
+  ["native", "native"],
+  ["kernel", "kernel"],
+  ["ready", "ready"],
+  ["gil", "GIL wait"],
+  ["lock", "lock wait"],
+  ["io", "I/O"],
+  ["sleep", "asleep"],
+  ["idle", "idle"],
+];
+const FIRST_WAIT_KIND = 2;
+const LAST_WAIT_KIND = 7;
+const STATE_HOLDS_GIL = 64;
+
 /** @param {string} packed */
 async function unpackBytes(packed) {
   const text = atob(packed);
@@ -138,6 +157,17 @@ class Dataset {
     }
   }
 
+  /**
+   * An index into STATES.
+   * @param {number} sample
+   */
+  stateOf(sample) {
+    const kind = this.samples.state[sample] & (STATE_HOLDS_GIL - 1);
+    if (kind < FIRST_WAIT_KIND || kind > LAST_WAIT_KIND)
+      return this.domain[this.samples.node[sample]];
+    return DOMAIN.count + kind - FIRST_WAIT_KIND;
+  }
+
   /** @param {number} value */
   amount(value) {
     return this.metric.inBytes ? bytesText(value) : timeText(value);
@@ -154,10 +184,11 @@ class Dataset {
   }
 
   /**
-   * A function's file, or else its module.
+   * A function's file, or else its module, unless its name says so already.
    * @param {number} owner
    */
   home(owner) {
+    if (this.functions.unnamed[owner] || this.functions.kernel[owner]) return "";
     return this.report.strings[this.functions.file[owner]] || this.module(owner);
   }
 

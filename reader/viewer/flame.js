@@ -142,7 +142,9 @@ class Flame {
     if (!other) return [branch.parent ? costs.data.colour(branch.nodes[0]) : "marker", strength];
     const [before, after] = this.sides(branch);
     const change = Math.abs(after - before) / Math.max(before, after);
-    if (!(change >= 0.05)) return ["marker", strength];
+    // Two standard deviations of a count of samples.
+    const noise = 2 * Math.sqrt(((before + after) * costs.total) / costs.data.samples.node.length);
+    if (!(change >= 0.05 && Math.abs(after - before) > noise)) return ["marker", strength];
     return [after > before ? "grew" : "shrank", strength * Math.min(1, 0.25 + change)];
   }
 
@@ -210,11 +212,9 @@ class Flame {
     const data = this.app.costs.data;
     const lines = [make("code", "", this.label(branch)), make("b", "", this.figures(branch))];
     if (!branch.parent) return lines;
-    const where = [data.place(branch.hottestLine), data.module(branch.owner)];
-    return [
-      ...lines,
-      make("span", "dim", where[0].startsWith(where[1]) ? where[0] : where.join(" in ")),
-    ];
+    const [place, module] = [data.place(branch.hottestLine), data.module(branch.owner)];
+    const where = place === "" || place.includes(module) ? place : `${place} in ${module}`;
+    return [...lines, make("span", "dim", where)];
   }
 
   /** @param {MouseEvent} event */

@@ -3,12 +3,13 @@
 
 /** @typedef {[kind: string, text: string]} Token */
 
-const PYTHON_KEYWORDS = `and as assert async await break class continue def del elif else except False finally
-  for from global if import in is lambda None nonlocal not or pass raise return True try while with yield`;
-const C_KEYWORDS = `auto bool break case catch char class const constexpr continue default delete do double
-  else enum extern false float for goto if inline int long namespace new noexcept nullptr operator private
-  protected public return short signed sizeof static struct switch template this throw true try typedef
-  typename union unsigned using virtual void volatile while`;
+const PYTHON_KEYWORDS = `and as assert async await break class continue def del elif else except
+  False finally for from global if import in is lambda None nonlocal not or pass raise return True
+  try while with yield`;
+const C_KEYWORDS = `auto bool break case catch char class const constexpr continue default delete
+  do double else enum extern false float for goto if inline int long namespace new noexcept nullptr
+  operator private protected public return short signed sizeof static struct switch template this
+  throw true try typedef typename union unsigned using virtual void volatile while`;
 
 const QUOTED = String.raw`"(?:[^"\\\n]|\\[^])*"?|'(?:[^'\\\n]|\\[^])*'?`;
 

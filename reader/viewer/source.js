@@ -223,7 +223,7 @@ class FileListing {
     // Two functions on one line are nearly always one inside the other, like a comprehension.
     const total = lines.reduce((most, line) => Math.max(most, costs.lineTotal[line]), 0);
     const self = sumOf(lines, (line) => costs.lineSelf[line]);
-    const bar = lines.length ? costs.domainBar(lines, this.hottest) : make("span", "bar");
+    const bar = lines.length ? costs.stateBar(lines, this.hottest) : make("span", "bar");
     const figures = [amountCell(costs, Math.max(total, self)), amountCell(costs, self), bar];
     const row = makeCodeRow(
       figures,

@@ -12,6 +12,9 @@ const shareCell = (value, whole, bar) =>
 const nameCell = (name, place) =>
   make("span", "", make("code", "", name), " ", make("span", "dim", place));
 
+/** Changes within sampling noise only fill a table up to this. */
+const LEAST_CHANGES_SHOWN = 10;
+
 /** @type {Column[]} */
 const BRANCH_COLUMNS = [
   { title: "Total", kind: "amount" },
@@ -42,10 +45,7 @@ function branchRow(app, branch, whole) {
       amountCell(costs, branch.total),
       shareCell(branch.total, whole, bar),
       amountCell(costs, branch.self),
-      nameCell(
-        data.name(branch.owner),
-        data.functions.unnamed[branch.owner] ? "" : data.place(branch.hottestLine),
-      ),
+      nameCell(data.name(branch.owner), data.place(branch.hottestLine)),
     ],
     choose: () => app.code.open(branch.hottestLine),
     children: goesOn ? () => branchRows(app, branch, whole) : undefined,
@@ -116,10 +116,7 @@ function bottomUpView(app) {
     );
     const row = branchRow(app, branch, costs.total);
     row.cells[2] = amountCell(costs, second[owner]);
-    row.cells[3] = nameCell(
-      data.name(owner),
-      data.functions.unnamed[owner] ? "" : data.home(owner),
-    );
+    row.cells[3] = nameCell(data.name(owner), data.home(owner));
     return { ...row, matches: false, choose: () => app.code.openFunction(owner) };
   });
   const swap = makeButton(byTotal ? "Self" : "Total", () => {
@@ -150,7 +147,7 @@ function linesView(app) {
       shareCell(
         costs.lineCharged[line],
         costs.total,
-        costs.domainBar([line], costs.lineCharged[lines[0]]),
+        costs.stateBar([line], costs.lineCharged[lines[0]]),
       ),
       line
         ? make(
@@ -196,7 +193,8 @@ function changesGrid(app, changes, ofLines) {
       : [data.name(index), data.home(index)];
     return { ...change, side, data, words };
   });
-  const shown = named.filter(({ words }) => words.join(" ").toLowerCase().includes(wanted));
+  const found = named.filter(({ words }) => words.join(" ").toLowerCase().includes(wanted));
+  const shown = found.filter(({ significant }, rank) => significant || rank < LEAST_CHANGES_SHOWN);
   const rows = rowsOf(shown, ({ self: [before, after], index, significant, side, data, words }) => {
     const colour = !significant ? "marker" : after > before ? "grew" : "shrank";
     const relative = before

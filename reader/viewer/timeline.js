@@ -17,23 +17,6 @@
  * @property {string} [title] Replaces the lane's label.
  */
 
-/**
- * The domains of running code, then the other event kinds.
- * @type {[string, string][]}
- */
-const STATES = [
-  ["own", "Python"],
-  ["native", "native"],
-  ["kernel", "kernel"],
-  ["ready", "ready"],
-  ["gil", "GIL wait"],
-  ["lock", "lock wait"],
-  ["io", "I/O"],
-  ["sleep", "asleep"],
-  ["idle", "idle"],
-];
-const LAST_RUNNING_KIND = 1;
-const STATE_HOLDS_GIL = 64;
 /** The row after the states in what `Timeline.bin` returns. */
 const GIL_ROW = STATES.length;
 const MAX_THREAD_LANES = 128;
@@ -112,14 +95,13 @@ class Timeline {
    * @param {Iterable<number>} threads
    */
   bin(threads) {
-    const { time, value, state, node } = this.data.samples;
+    const { time, value, state } = this.data.samples;
     const rows = Array.from({ length: GIL_ROW + 1 }, () => new Float64Array(this.steps));
     const scale = this.steps / (this.view[1] - this.view[0]);
     for (const thread of threads) {
       const [first, last] = this.data.tracks.get(thread) ?? [0, 0];
       for (let i = first; i < last; i++) {
-        const kind = state[i] & (STATE_HOLDS_GIL - 1);
-        const row = rows[kind <= LAST_RUNNING_KIND ? this.data.domain[node[i]] : kind + 1];
+        const row = rows[this.data.stateOf(i)];
         const start = Math.max(0, (time[i] - value[i] - this.view[0]) * scale);
         const end = Math.min(this.steps, (time[i] - this.view[0]) * scale);
         for (let step = Math.floor(start); step < end; step++) {
