@@ -19,8 +19,8 @@ def daemon():
         chain.spin_released(0.05)
 
 
-for _ in range(100):
-    thread = threading.Thread(target=worker, args=(20000,))
+for count in [2_000_000] + [10_000] * 100:
+    thread = threading.Thread(target=worker, args=(count,))
     thread.start()
     thread.join()
 for _ in range(3):
