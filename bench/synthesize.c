@@ -37,7 +37,7 @@ struct caller {
 
 static uint32_t pick(struct maker *maker, size_t count)
 {
-    return nrand48(maker->random) % count;
+    return (uint32_t)(erand48(maker->random) * (double)count);
 }
 
 /* Takes over `text`. */

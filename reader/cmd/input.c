@@ -1,7 +1,6 @@
 /* Finds and loads the captures of struct input. */
 #include "cmd/input.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,44 +10,9 @@
 #include "base/output_file.h"
 #include "base/progress.h"
 #include "cmd/command.h"
+#include "store/folder.h"
 #include "store/reader.h"
 #include "symbols/native.h"
-
-#define CAPTURE_SUFFIX ".pyshim"
-#define LATE_WRITES_NS (5 * NS_PER_S)
-
-static int has_capture_name(const struct dirent *entry)
-{
-    const char *suffix = strrchr(entry->d_name, '.');
-    return suffix && suffix != entry->d_name && strcmp(suffix, CAPTURE_SUFFIX) == 0;
-}
-
-/* Sets `*paths` to an stb_ds array, in the order of the names. */
-static bool list_folder(const char *folder, char ***paths, struct error *error)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, has_capture_name, versionsort);
-    if (count < 0)
-        return error_set(error, "cannot read the folder %s: %m", folder);
-    bool here = strcmp(folder, ".") == 0;
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        arrput(*paths, here ? xstrdup(name) : concat(folder, "/", name, NULL));
-        free(entries[i]);
-    }
-    free(entries);
-    return count > 0 || error_set(error,
-                                  "there is no *" CAPTURE_SUFFIX " file in %s; name a capture, or "
-                                  "make one with `pyshim record -- python3 app.py`",
-                                  here ? "this folder" : folder);
-}
-
-static void free_paths(char **paths)
-{
-    for (size_t i = 0; i < arrlenu(paths); i++)
-        free(paths[i]);
-    arrfree(paths);
-}
 
 /* The files found so far, so that one named twice is counted once. */
 struct search {
@@ -77,37 +41,24 @@ static bool add_path(struct search *search, const char *path, struct error *erro
         return true;
     }
     char **paths = NULL;
-    bool listed = list_folder(path, &paths, error);
+    bool listed = folder_list(path, &paths, error);
     for (size_t i = 0; i < arrlenu(paths); i++)
         if (stat(paths[i], &status) == 0 && S_ISREG(status.st_mode))
             add_file(search, paths[i], &status);
-    free_paths(paths);
+    folder_free_paths(paths);
     return listed && (search->input->files || error_set(error, "%s holds no capture", path));
-}
-
-static int64_t modified_ns(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || status.st_mtim.tv_sec < 0)
-        return 0;
-    int64_t seconds = status.st_mtim.tv_sec < UINT32_MAX ? status.st_mtim.tv_sec : UINT32_MAX;
-    return seconds * NS_PER_S + status.st_mtim.tv_nsec;
 }
 
 /* A recorder goes on adding names after its run, and so perhaps after a shorter one that followed.
  * Among the captures written to lately, the newest is the one whose run ended last. */
 static size_t find_newest(char **paths)
 {
-    int64_t *times_ns = xcalloc(arrlenu(paths), sizeof *times_ns);
-    int64_t latest_ns = 0, newest_end_ns = -1;
-    for (size_t i = 0; i < arrlenu(paths); i++) {
-        times_ns[i] = modified_ns(paths[i]);
-        latest_ns = times_ns[i] > latest_ns ? times_ns[i] : latest_ns;
-    }
+    int64_t *times_ns;
+    int64_t latest_ns = folder_times(paths, &times_ns), newest_end_ns = -1;
     size_t newest = 0;
     for (size_t i = 0; i < arrlenu(paths); i++) {
         struct store_span span;
-        if (times_ns[i] < latest_ns - LATE_WRITES_NS)
+        if (times_ns[i] < latest_ns - FOLDER_LATE_WRITES_NS)
             continue;
         if (!store_read_span(paths[i], &span, &(struct error){0}) || span.end_ns <= 0)
             span.end_ns = times_ns[i];
@@ -125,8 +76,8 @@ static bool add_newest(struct search *search, struct error *error)
 {
     char **paths = NULL;
     bool added =
-        list_folder(".", &paths, error) && add_path(search, paths[find_newest(paths)], error);
-    free_paths(paths);
+        folder_list(".", &paths, error) && add_path(search, paths[find_newest(paths)], error);
+    folder_free_paths(paths);
     return added;
 }
 
@@ -324,6 +275,6 @@ void input_free(struct input *input)
     arrfree(input->source_dirs);
     arrfree(input->debug_dirs);
     arrfree(input->first_events);
-    free_paths(input->files);
+    folder_free_paths(input->files);
     profile_free(input->profile);
 }
