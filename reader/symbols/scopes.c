@@ -107,9 +107,9 @@ static void list_entries(struct scopes *scopes, struct range **children, Dwarf_D
 /* `level` is 0 for the file, 1 for a unit, and more inside a function. */
 static void list_children(struct scopes *scopes, size_t index, size_t level)
 {
-    struct scope scope = scopes->all[index];
+    arrfree(scopes->all[index].children);
+    struct scope scope = scopes->all[index]; /* `all` moves as it grows */
     bool deep = scope.listing == LISTED_SHALLOW;
-    arrfree(scope.children);
     scope.listing = level == 1 && !deep ? LISTED_SHALLOW : LISTED_ALL;
     if (level == 0) {
         list_units(scopes, &scope.children);
