@@ -225,6 +225,8 @@ static void handle_tick(struct thread *thread, const ucontext_t *context)
     if (shim.times_kernel)
         take_tick(thread, WIRE_KERNEL, kernel_ns, &clock->kernel_credit_ns, context);
 
+    sample_prepare_ring(thread);
+
     /* Not at the thread's start: most short or idle threads never need an event. */
     if (clock->perf == CLOCK_PERF_NONE && shim.wants_perf) {
         ask_for_perf(thread);

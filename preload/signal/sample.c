@@ -12,6 +12,11 @@
 #define WAKE_WARM (RING_BYTES / 4)
 #define WAKE_COLD (32 * 1024)
 
+/* Pages are prepared only for a thread that has shown itself to be busy. */
+#define PREPARE_FROM (16UL * 1024)
+#define PREPARE_BYTES (64UL * 1024)
+#define POPULATE_WRITE 23 /* madvise's, from Linux 5.14; before it, the pages just fault */
+
 struct copy {
     unsigned char *to;
     uintptr_t from;
@@ -137,6 +142,17 @@ bool sample_write(struct thread *thread, const struct wire_measure *measure,
     if (RING_BYTES - ring_room(&thread->ring) > (is_cold ? WAKE_COLD : WAKE_WARM))
         sample_wake_reader(measure->time_ns);
     return written;
+}
+
+void sample_prepare_ring(struct thread *thread)
+{
+    uint64_t head = thread->ring.head;
+    if (head < PREPARE_FROM || head + PREPARE_BYTES / 2 < thread->prepared || head >= RING_BYTES ||
+        thread->prepared >= RING_BYTES)
+        return;
+    uint64_t start = (head > thread->prepared ? head : thread->prepared) & ~(PREPARE_BYTES - 1);
+    arch_syscall(SYS_madvise, (long)(thread->ring.data + start), PREPARE_BYTES, POPULATE_WRITE, 0);
+    thread->prepared = start + PREPARE_BYTES;
 }
 
 void sample_wake_reader(uint64_t now_ns)

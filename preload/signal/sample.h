@@ -30,6 +30,10 @@ bool sample_write(struct thread *thread, const struct wire_measure *measure,
 /* Writes a wire_words record. False if the ring has no room. */
 bool sample_write_words(struct thread *thread, enum wire_type type, const char *text, size_t size);
 
+/* Makes the ring's next pages resident during its first lap, so that samples do not fault on them.
+ * For a caller that makes system calls anyway. */
+void sample_prepare_ring(struct thread *thread);
+
 /* Wakes the reader if it sleeps. At most one system call for each of its sleeps. */
 void sample_wake_reader(uint64_t now_ns);
 

@@ -33,6 +33,7 @@ struct labels {
 struct thread {
     struct shared_slot *slot;
     struct ring_writer ring;
+    uint64_t prepared; /* how far the ring is resident */
     struct wire_thread id;
     uintptr_t stack_top; /* no frame of the thread's own stack lies above it */
     volatile bool busy;  /* the ring and the walkers are in use: see sample_begin */
