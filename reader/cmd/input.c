@@ -194,10 +194,15 @@ static const char *const *end_list(const char ***list)
     return *list;
 }
 
-void input_name_missing(struct input *input)
+void input_end_lists(struct input *input)
 {
     input->query.source_dirs = end_list(&input->source_dirs);
     input->query.debug_dirs = end_list(&input->debug_dirs);
+}
+
+void input_name_missing(struct input *input)
+{
+    input_end_lists(input);
     if (!input->profile->complete || input->debug_dirs) {
         progress_show("reading symbols", 0, 0);
         native_name_missing(input->profile, input->debug_dirs);

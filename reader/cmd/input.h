@@ -29,6 +29,9 @@ bool input_find(struct input *input, struct error *error);
 /* Adds one of `files` to `profile`. */
 bool input_add_file(struct input *input, const char *path, struct error *error);
 
+/* Gives `query` the folders to search. input_load does this itself. */
+void input_end_lists(struct input *input);
+
 /* After the last file: names the frames that a recorder left unnamed, if there is cause to. */
 void input_name_missing(struct input *input);
 

@@ -6,6 +6,7 @@
 
 #include "analysis/metric.h"
 #include "base/quantity.h"
+#include "base/terminal.h"
 
 enum column_kind {
     COLUMN_TEXT, /* cut at its end if the terminal is narrow */
@@ -93,6 +94,17 @@ struct quantity sheet_value(const struct sheet *sheet, int64_t value);
 
 /* Writes one sheet, or one for each group. Text fits the terminal if `out` is one, or $COLUMNS. */
 void sheets_write(const struct sheet *sheets, size_t count, enum sheet_format format, FILE *out);
+
+/* Where a table's row starts in text. */
+struct sheet_row {
+    const struct table *table;
+    size_t number;
+    long offset;
+};
+
+/* Writes the sheet's parts as text to a stream in memory, and returns an stb_ds array of its rows.
+ */
+struct sheet_row *sheet_draw(const struct sheet *sheet, const struct terminal *terminal);
 
 void sheet_free(struct sheet *sheet);
 

@@ -202,9 +202,9 @@ static void put_prose(const struct terminal *terminal, const char *style, const 
     free(printable);
 }
 
-/* Says whether it had anything to show. */
+/* Says whether it had anything to show. `rows` may be NULL. */
 static bool put_table(const struct terminal *terminal, const struct sheet *sheet,
-                      const struct table *table, bool after_gap)
+                      const struct table *table, bool after_gap, struct sheet_row **rows)
 {
     struct layout layout = lay_out(terminal, sheet, table);
     bool shown = row_width(&layout, SIZE_MAX) > 0;
@@ -213,8 +213,11 @@ static bool put_table(const struct terminal *terminal, const struct sheet *sheet
         if (table->title)
             put_prose(terminal, STYLE_BOLD, table->title);
         put_header(&layout);
-        for (size_t row = 0; row < table_rows(table) && !ferror(terminal->out); row++)
+        for (size_t row = 0; row < table_rows(table) && !ferror(terminal->out); row++) {
+            if (rows)
+                arrput(*rows, ((struct sheet_row){table, row, ftell(terminal->out)}));
             put_row(&layout, row);
+        }
     }
     for (size_t i = 0; i < arrlenu(table->cells); i++)
         free(layout.texts[i]);
@@ -223,13 +226,9 @@ static bool put_table(const struct terminal *terminal, const struct sheet *sheet
     return shown;
 }
 
-static void put_sheet(const struct terminal *terminal, const struct sheet *sheet)
+static void put_parts(const struct terminal *terminal, const struct sheet *sheet,
+                      struct sheet_row **rows)
 {
-    if (sheet->group) {
-        char *heading = xasprintf("== %s: %s", sheet->group, sheet_value(sheet, sheet->total).text);
-        put_prose(terminal, STYLE_BOLD, heading);
-        free(heading);
-    }
     bool started = false, after_table = false;
     for (size_t i = 0; i < arrlenu(sheet->parts); i++) {
         const struct table *part = sheet->parts[i];
@@ -238,10 +237,17 @@ static void put_sheet(const struct terminal *terminal, const struct sheet *sheet
             put_prose(terminal, NULL, part->title);
             started = true;
             after_table = false;
-        } else if (put_table(terminal, sheet, part, started)) {
+        } else if (put_table(terminal, sheet, part, started, rows)) {
             started = after_table = true;
         }
     }
+}
+
+struct sheet_row *sheet_draw(const struct sheet *sheet, const struct terminal *terminal)
+{
+    struct sheet_row *rows = NULL;
+    put_parts(terminal, sheet, &rows);
+    return rows;
 }
 
 void sheets_write_text(const struct sheet *sheets, size_t count, FILE *out)
@@ -249,6 +255,12 @@ void sheets_write_text(const struct sheet *sheets, size_t count, FILE *out)
     struct terminal terminal = terminal_of(out);
     for (size_t i = 0; i < count; i++) {
         fputs(i ? "\n" : "", out);
-        put_sheet(&terminal, &sheets[i]);
+        if (sheets[i].group) {
+            char *heading = xasprintf("== %s: %s", sheets[i].group,
+                                      sheet_value(&sheets[i], sheets[i].total).text);
+            put_prose(&terminal, STYLE_BOLD, heading);
+            free(heading);
+        }
+        put_parts(&terminal, &sheets[i], NULL);
     }
 }
