@@ -14,6 +14,7 @@
 #include "hooks/waits.h"
 #include "launch/clocks.h"
 #include "loader.h"
+#include "memory/memory.h"
 #include "notice.h"
 #include "python/interpreter.h"
 #include "roster.h"
@@ -79,7 +80,8 @@ static void in_forked_child(void)
     int saved = errno;
     uintptr_t stack_top = this_thread ? this_thread->stack_top : 0;
     roster_drop();
-    join(stack_top, atomic_load(&parent->paused));
+    if (join(stack_top, atomic_load(&parent->paused)))
+        memory_restart();
     if (forking)
         atomic_store(&forking->time_ns, 0);
     channel_close(parent);
@@ -205,8 +207,11 @@ static bool start(struct launch_failure *failure)
     pthread_atfork(before_fork, NULL, in_forked_child);
     /* Unlike atexit and destructors, this runs after the libraries' own destructors. */
     on_exit(at_exit, NULL);
-    if (join((uintptr_t)__libc_stack_end, settings_start_paused(&settings)))
+    if (join((uintptr_t)__libc_stack_end, settings_start_paused(&settings))) {
+        if (settings.memory)
+            memory_start();
         return true;
+    }
     /* The first process speaks for a run whose reader has gone. */
     return (errno == ECONNREFUSED && getpid() != session.root_pid) ||
            launch_fail(failure, "cannot start sampling: %m");

@@ -9,6 +9,7 @@
 #include "hooks/signals.h"
 #include "signal/arch.h"
 #include "signal/sample.h"
+#include "spinlock.h"
 
 #define PAGE_BYTES 4096
 #define SIGNAL_STACK_BYTES (256 * 1024)
@@ -22,7 +23,7 @@ struct block {
 };
 
 static struct {
-    atomic_flag lock; /* not a mutex, whose functions may be hooks */
+    atomic_flag lock;
     struct block *all, *free;
     struct block *spare; /* has no ring */
     unsigned char *next_ring_page;
@@ -31,17 +32,6 @@ static struct {
 } pool;
 
 static pthread_key_t exit_key;
-
-static void lock(void)
-{
-    while (atomic_flag_test_and_set_explicit(&pool.lock, memory_order_acquire))
-        arch_syscall(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000}, 0, 0, 0);
-}
-
-static void unlock(void)
-{
-    atomic_flag_clear_explicit(&pool.lock, memory_order_release);
-}
 
 static struct block *block_of(struct thread *thread)
 {
@@ -119,22 +109,22 @@ static void leave(void *unused)
         write_end(thread);
     signals_thread_end();
     atomic_store(&thread->slot->tid, 0);
-    lock();
+    spinlock_take(&pool.lock);
     block_of(thread)->next_free = pool.free;
     pool.free = block_of(thread);
-    unlock();
+    spinlock_give(&pool.lock);
 }
 
 bool roster_enter(uintptr_t stack_top, bool is_new, bool blocked)
 {
-    lock();
+    spinlock_take(&pool.lock);
     struct block *block = pool.free;
     if (block)
         pool.free = block->next_free;
     else
         block = add_block();
     uint32_t serial = ++pool.serial;
-    unlock();
+    spinlock_give(&pool.lock);
     if (!block)
         return false;
 
@@ -156,10 +146,10 @@ bool roster_enter(uintptr_t stack_top, bool is_new, bool blocked)
 
 void roster_wake(void)
 {
-    lock();
+    spinlock_take(&pool.lock);
     for (struct block *block = pool.all; block; block = block->next)
         clock_wake(&block->thread);
-    unlock();
+    spinlock_give(&pool.lock);
 }
 
 void roster_drop(void)

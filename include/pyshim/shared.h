@@ -6,6 +6,7 @@
 #include "pyshim/rules.h"
 #include "pyshim/time.h"
 #include "pyshim/wire.h"
+#include "pyshim/wire_memory.h"
 #include "pyshim/wire_python.h"
 #include "pyshim/wire_wait.h"
 
@@ -68,6 +69,7 @@ struct shared {
     char shim_notice[SHARED_NOTICE_MAX]; /* for the capture's notes */
 
     struct shared_slot slots[SHARED_SLOTS_MAX];
+    struct wire_memory memory;
     _Alignas(4096) struct rule_table rules;
 };
 

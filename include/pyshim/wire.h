@@ -72,6 +72,7 @@ enum wire_sample_kind {
     WIRE_KERNEL,    /* value: nanoseconds in the kernel, on behalf of this stack */
     WIRE_WAIT,      /* wire_wait.h */
     WIRE_WAKE,
+    WIRE_ALLOCATION, /* wire_memory.h */
     WIRE_KIND_COUNT,
 };
 

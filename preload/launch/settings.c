@@ -103,6 +103,8 @@ const struct setting settings_table[] = {
     {"PYSHIM_CLOCK", "clock", 0, "CLOCK",
      "perf, timer, or auto (the default): perf where it is allowed, else the timer", parse_clock,
      FIELD(clock)},
+    {"PYSHIM_MEMORY", "memory", 0, NULL, "Also sample allocations, to see which lines hold memory",
+     parse_switch, FIELD(memory)},
     {"PYSHIM_PAUSED", "paused", 0, NULL,
      "Take no samples until `pyshim ctl` or the program resumes", parse_switch, FIELD(paused)},
     {"PYSHIM_DELAY", "delay", 0, "TIME", "Start paused, and resume after TIME, such as 30s",

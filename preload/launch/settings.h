@@ -22,6 +22,7 @@ struct settings {
     const char *output; /* NULL for the default name */
     uint64_t period_ns;
     enum settings_clock clock;
+    bool memory;
     bool paused;
     uint64_t delay_ns, duration_ns;
     uint64_t rotate_ns; /* 0 for one file */

@@ -2,6 +2,7 @@
 #ifndef PYSHIM_SIGNAL_ARCH_H
 #define PYSHIM_SIGNAL_ARCH_H
 
+#include <elf.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -12,6 +13,14 @@ enum {
     ARCH_SP = 7,
     ARCH_PC = 16,
 };
+
+#define ARCH_CALL_SLOT R_X86_64_JUMP_SLOT
+
+/* Whether a relocation stores a symbol's address. */
+static inline bool arch_relocation_is_address(unsigned type)
+{
+    return type == ARCH_CALL_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
 
 /* Returns -errno on failure, and never touches errno or runs another library's hook. */
 static inline long arch_syscall(long number, long a, long b, long c, long d)

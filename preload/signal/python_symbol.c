@@ -18,10 +18,7 @@ static struct tables tables_of(const struct link_map *object)
 {
     struct tables tables = {0};
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader relocates these in place, unless the section is read-only. */
-        uintptr_t address = entry->d_un.d_ptr;
-        if (address < object->l_addr)
-            address += object->l_addr;
+        uintptr_t address = python_symbol_address(object, entry->d_un.d_ptr);
         if (entry->d_tag == DT_SYMTAB)
             tables.symbols = (const ElfW(Sym) *)address;
         else if (entry->d_tag == DT_STRTAB)
@@ -80,7 +77,8 @@ struct python_symbol python_symbol_find(const struct link_map *first, const char
     for (size_t i = 0; i < python_unexported.count; i++) {
         const ElfW(Sym) *symbol = python_unexported.symbols[i];
         if (python_word_is(python_unexported.names + symbol->st_name, name))
-            return (struct python_symbol){first->l_addr + symbol->st_value, symbol->st_size, first};
+            return (struct python_symbol){first->l_addr + symbol->st_value, symbol->st_size, first,
+                                          symbol};
     }
     const struct link_map *object = first;
     for (int left = OBJECTS_MAX; object && left; left--, object = object->l_next) {
@@ -90,7 +88,8 @@ struct python_symbol python_symbol_find(const struct link_map *first, const char
                                             : 0;
         if (index)
             return (struct python_symbol){object->l_addr + tables.symbols[index].st_value,
-                                          tables.symbols[index].st_size, object};
+                                          tables.symbols[index].st_size, object,
+                                          &tables.symbols[index]};
     }
     return (struct python_symbol){0};
 }

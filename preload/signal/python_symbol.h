@@ -21,7 +21,15 @@ struct python_symbol {
     uintptr_t address; /* 0 if there is none */
     size_t size;
     const struct link_map *object;
+    const ElfW(Sym) * entry;
 };
+
+/* Where an address in the dynamic section points. The loader relocates those in place, unless the
+ * section is read-only. */
+static inline uintptr_t python_symbol_address(const struct link_map *object, uintptr_t value)
+{
+    return value < object->l_addr ? value + object->l_addr : value;
+}
 
 /* The first definition in load order, whether or not its object was loaded with RTLD_LOCAL. So
  * the program's copy of a library's variable wins, as it does for the loader. Needs the guard. */

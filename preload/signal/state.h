@@ -2,6 +2,7 @@
 #ifndef PYSHIM_SIGNAL_STATE_H
 #define PYSHIM_SIGNAL_STATE_H
 
+#include "memory/sampler.h"
 #include "pyshim/shared.h"
 #include "signal/clock.h"
 #include "signal/modules.h"
@@ -45,6 +46,7 @@ struct thread {
     struct labels labels;
     struct native_state native;
     struct python_state python;
+    struct sampler_state memory;
 };
 
 extern struct process shim;

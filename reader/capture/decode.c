@@ -1,6 +1,7 @@
 #include "capture/decode.h"
 
 #include "base/containers.h"
+#include "capture/heap.h"
 #include "capture/labels.h"
 #include "capture/space.h"
 #include "capture/stack.h"
@@ -34,7 +35,7 @@ static bool (*const sample_decoders[WIRE_KIND_COUNT])(struct image *, struct lan
                                                       const struct wire_sample *,
                                                       struct event *) = {
     [WIRE_USER_PERF] = decode_cpu,   [WIRE_USER_TICK] = decode_cpu,   [WIRE_KERNEL] = decode_cpu,
-    [WIRE_WAIT] = waits_decode_wait, [WIRE_WAKE] = waits_decode_wake,
+    [WIRE_WAIT] = waits_decode_wait, [WIRE_WAKE] = waits_decode_wake, [WIRE_ALLOCATION] = heap_add,
 };
 
 static bool decode_sample(struct image *image, struct lane *lane, const struct ring_record *record)

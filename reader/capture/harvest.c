@@ -39,6 +39,7 @@ bool harvest_peer(struct peer *peer, struct worker *worker, bool is_last_chance)
     if (!is_last_chance && worker_is_behind(worker))
         return true;
     uint64_t start_ns = time_now_ns(CLOCK_MONOTONIC);
+    uint64_t pass_ns = time_now_ns(CLOCK_MONOTONIC);
     peer_grow(peer);
     struct peer_totals totals = {.cpu_ns = cpu_used_ns(peer), .time_ns = start_ns};
     bool found = false;
@@ -50,10 +51,12 @@ bool harvest_peer(struct peer *peer, struct worker *worker, bool is_last_chance)
         totals.skipped += atomic_load(&slot->skipped);
     }
     bool has_changed = found || is_last_chance || totals.cpu_ns - peer->totals.cpu_ns > TIME_MS;
-    if (has_changed || peer->hello.wants_wall) {
+    /* A free leaves nothing in a ring. */
+    if (has_changed || peer->hello.wants_wall || atomic_load(&peer->shared->memory.is_on)) {
         peer->totals = totals;
         struct job *job = worker_job(JOB_TOTALS, peer, 0);
         job->totals = totals;
+        job->pass_ns = pass_ns;
         job->is_last = is_last_chance;
         worker_give(worker, job);
     }

@@ -38,6 +38,7 @@ struct image {
     bool has_noted;
     char root[32];
     struct perf_map *perf_map;
+    struct heap *heap; /* NULL without --memory */
     struct python_process python;
     struct remote_python *remote_python; /* NULL until the first look */
     struct waits_image waits;

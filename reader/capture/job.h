@@ -33,6 +33,7 @@ struct job {
     int connection;
     bool is_last, all_frames;
     struct peer_totals totals;
+    uint64_t pass_ns; /* when the pass began */
     size_t size;
     _Alignas(8) unsigned char bytes[];
 };

@@ -32,6 +32,7 @@ void recording_clean_up(struct recording *recording)
     files_sweep(&recording->files);
     python_sources_free(recording->sources);
     profile_free(recording->profile);
+    arrfree(recording->heaps);
     arrfree(recording->native);
     arrfree(recording->watched);
     arrfree(recording->native_ids);

@@ -11,6 +11,7 @@ struct recording {
     struct files files;
     struct namer *namer;
     struct python_sources *sources;
+    struct heap **heaps;    /* stb_ds array */
     int64_t unix_offset_ns; /* from CLOCK_MONOTONIC to the Unix epoch */
     char host[256];
     struct image **watched; /* stb_ds array: those recorded with --wall */

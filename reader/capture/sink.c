@@ -1,6 +1,7 @@
 #include "capture/sink.h"
 
 #include "base/containers.h"
+#include "capture/heap.h"
 #include "capture/watch.h"
 #include "launch/output.h"
 
@@ -53,12 +54,20 @@ void sink_flush(struct sink *sink, struct recording *recording)
         drop_events(sink, profile);
 }
 
-static bool is_large(const struct profile *profile)
+static struct sink_sizes sizes_of(const struct profile *profile)
 {
-    return arrlenu(profile->stacks) > STACKS_MAX || arrlenu(profile->sources) > SOURCES_MAX ||
-           arrlenu(profile->strings) + arrlenu(profile->frames) + arrlenu(profile->labels) +
-                   arrlenu(profile->threads) + arrlenu(profile->processes) >
-               NAMES_MAX;
+    return (struct sink_sizes){arrlenu(profile->stacks), arrlenu(profile->sources),
+                               arrlenu(profile->strings) + arrlenu(profile->frames) +
+                                   arrlenu(profile->labels) + arrlenu(profile->threads) +
+                                   arrlenu(profile->processes)};
+}
+
+static bool is_large(const struct sink *sink, const struct profile *profile)
+{
+    struct sink_sizes sizes = sizes_of(profile);
+    return sizes.stacks > sink->carried.stacks + STACKS_MAX ||
+           sizes.sources > sink->carried.sources + SOURCES_MAX ||
+           sizes.names > sink->carried.names + NAMES_MAX;
 }
 
 static bool is_window_over(struct sink *sink, const struct profile *profile)
@@ -88,7 +97,7 @@ bool sink_advance(struct sink *sink, struct recording *recording)
 {
     struct profile *profile = recording->profile;
     bool rotates = sink->rotate_ns && is_window_over(sink, profile);
-    bool clears = rotates || is_large(profile);
+    bool clears = rotates || is_large(sink, profile);
     bool sweeps = files_unused(&recording->files) > UNUSED_FILES_MAX;
     if (clears)
         watch_settle(recording);
@@ -98,7 +107,8 @@ bool sink_advance(struct sink *sink, struct recording *recording)
         files_sweep(&recording->files);
     if (clears) {
         sink->has_lost |= *sink->failure.text != '\0';
-        profile_clear(profile);
+        heaps_clear_profile(recording, rotates);
+        sink->carried = sizes_of(profile);
     }
     if (rotates)
         rotate(sink);

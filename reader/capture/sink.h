@@ -6,7 +6,12 @@
 #include "capture/windows.h"
 #include "store/writer.h"
 
+struct sink_sizes {
+    size_t stacks, sources, names;
+};
+
 struct sink {
+    struct sink_sizes carried; /* into this segment, because they hold memory */
     int fd;
     struct store_writer *writer;
     uint64_t rotate_ns;     /* 0 for one file */

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "capture/decode.h"
 #include "capture/dump.h"
+#include "capture/heap.h"
 #include "capture/labels.h"
 #include "capture/perf.h"
 #include "capture/sink.h"
@@ -71,6 +72,7 @@ static void end_image(struct worker *worker, const struct job *job)
         profile_note(worker->recording.profile,
                      "the program was killed or crashed; its samples up to then are here");
     space_forget(peer->image, 0);
+    heap_end(peer->image);
     image_end(peer->image);
     if (!job->is_last)
         peer_free(peer);
@@ -108,6 +110,7 @@ static void do_job(struct worker *worker, const struct job *job)
         break;
     case JOB_TOTALS:
         image_add_totals(job->peer->image, &job->totals);
+        heap_settle(job->peer->image, job->pass_ns, job->is_last);
         (job->is_last ? watch_end : watch_pass)(job->peer->image, job->totals.time_ns);
         if (!job->is_last)
             space_publish(job->peer->image);

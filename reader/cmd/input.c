@@ -10,6 +10,7 @@
 #include "base/output_file.h"
 #include "base/progress.h"
 #include "cmd/command.h"
+#include "profile/restated.h"
 #include "store/folder.h"
 #include "store/reader.h"
 #include "symbols/native.h"
@@ -184,6 +185,7 @@ static bool load_files(struct input *input, struct error *error)
             loaded = input_add_file(input, input->files[i], error);
     }
     free(spans);
+    restated_join(input->profile);
     return loaded;
 }
 

@@ -153,6 +153,9 @@ enum event_kind {
 
 enum event_flag {
     EVENT_HOLDS_GIL = 1,
+    /* A window of a rotated recording opens with all that is held, so that it stands by itself.
+     * Such events of one moment replace the process's earlier ones: see restated.h. */
+    EVENT_RESTATED = 2,
 };
 
 struct event {

@@ -1,0 +1,89 @@
+"""What --memory costs when it is on, beside memray and Scalene, and when it is off."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from harness import PYTHON, QUICK, WORKLOADS, Word, build, medians, run, shim_env, table
+from profilers import MEMRAY, OUTPUT, Profile, Profiler, bare, installed, pyshim
+
+ROUNDS = 1 if QUICK else 7
+PROGRAMS = ["small_objects", "temporaries", "trees", "documents", "buffers", "growing_heap"]
+MIB = 1 << 20
+
+
+def scalene(python: Path, arguments: Sequence[Word]) -> Profile:
+    options = ["--memory", "--cli", "--json", "--outfile", str(OUTPUT)]
+    return Profile(run(python, "-m", "scalene", *options, *arguments))
+
+
+def fastest(profiles: list[Profile], cost: Callable[[Profile], float]) -> float:
+    return min(map(cost, profiles))
+
+
+def own_row(program: str) -> list[str]:
+    arguments: list[Word] = [WORKLOADS / "allocate.py", program]
+    alone = bare(PYTHON, arguments)
+    pairs = [
+        (pyshim(PYTHON, arguments), pyshim(PYTHON, arguments, MEMORY=1)) for _ in range(ROUNDS)
+    ]
+    cpu, memory = ([pair[side] for pair in pairs] for side in (0, 1))
+
+    def added(cost: Callable[[Profile], float]) -> str:
+        return f"{fastest(memory, cost) / fastest(cpu, cost) - 1:+.1%}"
+
+    return [
+        *(program, f"{alone.run.wall_s:.2f}"),
+        *(added(lambda one: one.run.wall_s), added(lambda one: one.run.own_cpu_s)),
+        added(lambda one: one.run.cpu_s),
+        f"{alone.run.peak_bytes / MIB:.0f}",
+        f"{(max(one.run.peak_bytes for one in memory) - alone.run.peak_bytes) / MIB:+.1f}",
+        *(f"{memory[-1].bytes / 1024:.0f}", str(sum(one.lost for one in memory))),
+    ]
+
+
+def peer_cells(program: str, peers: list[Profiler]) -> Iterator[str]:
+    arguments: list[Word] = [WORKLOADS / "allocate.py", program]
+    for peer in peers:
+        alone, profile = bare(peer.python, arguments), peer.profile(peer.python, arguments)
+        yield f"{profile.run.wall_s / alone.run.wall_s - 1:+.0%}"
+        yield f"{profile.bytes / 1024:,.0f}"
+
+
+def loop_rows() -> Iterator[list[str]]:
+    loop = build("malloc_loop.c", "malloc_loop")
+    times = medians(
+        ROUNDS,
+        {
+            "Bare": lambda: float(run(loop).stdout),
+            "pyshim": lambda: float(run(loop, env=shim_env()).stdout),
+            "pyshim --memory": lambda: float(run(loop, env=shim_env(MEMORY=1)).stdout),
+        },
+    )
+    for name, time_ns in times.items():
+        yield [name, f"{time_ns:.2f}", f"{time_ns / times['Bare'] - 1:+.1%}"]
+
+
+def memray_all(python: Path, arguments: Sequence[Word]) -> Profile:
+    options = ["--native", "--trace-python-allocators", "-q", "-o", str(OUTPUT)]
+    return Profile(run(python, "-m", "memray", "run", *options, *arguments))
+
+
+table(
+    f"What --memory adds to CPU mode, the fastest of {ROUNDS} runs each",
+    [
+        *("Program", "Bare, s", "Time", "The program's CPU", "With the reader's"),
+        *("Bare resident, MiB", "Added to bare", "Capture, KiB", "Lost"),
+    ],
+    map(own_row, PROGRAMS),
+)
+table("A tight loop of malloc(64) and free", ["Run", "A pair, ns", "Added"], loop_rows())
+PEERS = installed(
+    MEMRAY,
+    Profiler("memray --native with small objects", memray_all, "memray", own_python=True),
+    Profiler("Scalene", scalene, "scalene", own_python=True),
+)
+table(
+    "What the peers add to a bare run. Without its further option, memray sees no small objects",
+    ["Program", *(title for peer in PEERS for title in (peer.name, "Output, KiB"))],
+    ([program, *peer_cells(program, PEERS)] for program in PROGRAMS[: 1 if QUICK else None]),
+)
