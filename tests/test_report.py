@@ -200,7 +200,7 @@ def on_terminal(lab, *arguments, env=None):
     lab.start(PYSHIM, *arguments, stdout=terminal, stderr=terminal, env=env)
     os.close(terminal)
     text = b""
-    with open(screen, "rb", buffering=0) as file, pytest.raises(OSError, match="Input/output"):  # noqa: PT012
+    with open(screen, "rb", buffering=0) as file, pytest.raises(OSError, match="Input/output"):
         while True:
             text += file.read(4096)
     return text.decode()

@@ -61,6 +61,7 @@ struct sheet {
     const struct metric *metric;
     int64_t total;
     const char *group; /* whose part of the samples it shows, or NULL */
+    bool is_live;      /* on the screen of `top`, where no option can be given */
     struct table **parts;
 };
 

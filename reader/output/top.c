@@ -40,7 +40,8 @@ static void take_typed_key(struct top *top, int key)
 static char *subject_of_row(const struct pager *pager)
 {
     const struct cell *function = pager_cell(pager, "function"), *file = pager_cell(pager, "file");
-    const struct cell *line = pager_cell(pager, "line"), *module = pager_cell(pager, "module");
+    const struct cell *line = pager_cell(pager, "first_line"),
+                      *module = pager_cell(pager, "module");
     if (!function || !*function->text || *function->text == '[')
         return NULL;
     if (file && *file->text && line && line->number)

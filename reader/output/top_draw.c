@@ -90,7 +90,7 @@ void top_build(struct top *top)
     struct sheet sheet = {.view = view_names[top->view],
                           .metric = top->query->metric,
                           .total = analysis->total,
-                          .group = "live"}; /* a part, so nothing is said of the whole run */
+                          .is_live = true};
     struct view_options options = {
         .limit = row_limit(top), .min_share = SMALLEST_BRANCH, .by_total = top->by_total};
     if (top->subject)

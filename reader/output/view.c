@@ -21,7 +21,7 @@ const struct view *view_find(const char *name)
 
 void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit)
 {
-    if (rows > limit)
+    if (rows > limit && !sheet->is_live)
         sheet_say(sheet, "%s more; --limit 0 shows all.",
                   quantity_count((int64_t)(rows - limit)).text);
 }
@@ -44,6 +44,7 @@ void view_line_cells(struct table *table, const struct display *display, uint32_
     else
         table_text(table, function->module);
     table_text(table, function->name);
+    table_number(table, function->first_line);
     table_text(table, line->file);
     table_number(table, line->line);
 }

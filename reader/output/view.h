@@ -30,22 +30,22 @@ const struct view *view_find(const char *name);
 /* Says how many rows the limit left out, if any. */
 void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit);
 
-/* Four cells for a display line: "file:line" for text, then function, file and line for data. */
-#define VIEW_LINE_COLUMNS                                                                          \
-    {NULL, "line", COLUMN_PATH, 0}, {"function", NULL, COLUMN_TEXT, 0},                            \
-        {"file", NULL, COLUMN_TEXT, 0},                                                            \
-    {                                                                                              \
-        "line", NULL, COLUMN_COUNT, 0                                                              \
-    }
+/* The cells for a display line: "file:line" for text, then its parts for data. */
+// clang-format off
+#define VIEW_TITLED_LINE_COLUMNS(title) \
+    {NULL, title, COLUMN_PATH, 0}, {"function", NULL, COLUMN_TEXT, 0}, \
+    {"first_line", NULL, COLUMN_COUNT, 0}, {"file", NULL, COLUMN_TEXT, 0}, \
+    {"line", NULL, COLUMN_COUNT, 0}
+#define VIEW_LINE_COLUMNS VIEW_TITLED_LINE_COLUMNS("line")
+// clang-format on
 void view_line_cells(struct table *table, const struct display *display, uint32_t line);
 
 /* Those, then the line's share of its row. */
-#define VIEW_HOTTEST_COLUMNS                                                                       \
-    {NULL, "hottest line", COLUMN_PATH, 0}, {"function", NULL, COLUMN_TEXT, 0},                    \
-        {"file", NULL, COLUMN_TEXT, 0}, {"line", NULL, COLUMN_COUNT, 0},                           \
-    {                                                                                              \
-        "line_share", "", COLUMN_SHARE, COLUMN_OPTIONAL | COLUMN_DIM                               \
-    }
+// clang-format off
+#define VIEW_HOTTEST_COLUMNS \
+    VIEW_TITLED_LINE_COLUMNS("hottest line"), \
+    {"line_share", "", COLUMN_SHARE, COLUMN_OPTIONAL | COLUMN_DIM}
+// clang-format on
 
 /* Four cells for a cost and its shares of `whole`. */
 #define VIEW_COST_COLUMNS                                                                          \

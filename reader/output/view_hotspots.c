@@ -9,7 +9,7 @@ static const struct column columns[] = {
     {"module", NULL, COLUMN_TEXT, 0},
     {"kind", NULL, COLUMN_TEXT, 0},
     {"file", NULL, COLUMN_TEXT, 0},
-    {"line", NULL, COLUMN_COUNT, 0},
+    {"first_line", NULL, COLUMN_COUNT, 0},
 };
 
 size_t view_add_functions(const struct analysis *analysis, const struct view_options *options,

@@ -148,8 +148,9 @@ static void add_quality(const struct quality *quality, struct sheet *sheet)
 static void build(const struct analysis *analysis, const struct view_options *options,
                   struct sheet *sheet)
 {
+    bool is_whole = !sheet->group && !sheet->is_live;
     struct quality quality = {0};
-    if (!sheet->group) {
+    if (is_whole) {
         quality = quality_measure(analysis->profile);
         say_headline(analysis, &quality, sheet);
     }
@@ -162,7 +163,7 @@ static void build(const struct analysis *analysis, const struct view_options *op
     struct view_options functions = *options;
     functions.limit = options->brief ? BRIEF_FUNCTIONS : options->limit;
     view_add_functions(analysis, &functions, sheet, "functions", "Hottest functions");
-    if (!sheet->group) {
+    if (is_whole) {
         add_quality(&quality, sheet);
         quality_say(analysis->profile, &quality, sheet);
         if (!options->brief)

@@ -24,6 +24,7 @@ static const struct column columns[] = {
     {"function", NULL, COLUMN_TEXT, 0},
     {"module", NULL, COLUMN_TEXT, 0},
     {"kind", NULL, COLUMN_TEXT, 0},
+    {"first_line", NULL, COLUMN_COUNT, 0},
     {"file", NULL, COLUMN_TEXT, 0},
     {"line", NULL, COLUMN_COUNT, 0},
 };
@@ -57,6 +58,7 @@ static void put_place(struct table *table, const struct display *display,
     table_text(table, function->name);
     table_text(table, function->module);
     table_text(table, view_kind_name(function));
+    table_number(table, function->first_line);
     table_text(table, function->file);
     table_number(table, number);
 }
@@ -101,6 +103,8 @@ static struct branch_limits limits_for(const struct analysis *analysis,
 static void say_limits(const struct view_options *options, struct branch_limits limits,
                        struct sheet *sheet)
 {
+    if (sheet->is_live)
+        return;
     if (limits.depth != SIZE_MAX)
         sheet_say(sheet, "Branches of %g%% or more (--min-percent), up to %zu levels (--depth).",
                   options->min_share * 100, limits.depth);
