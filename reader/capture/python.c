@@ -215,8 +215,7 @@ bool python_merge(struct python_ring *ring, const struct python_sample *sample,
                                      eval_cold(ring)};
     struct interleave_span spans[INTERLEAVE_SPANS_MAX];
     size_t count = interleave(&input, spans);
-    if (*stack)
-        stbds_header(*stack)->length = 0;
+    arrsetlen(*stack, 0);
     for (const struct interleave_span *span = spans; span < spans + count; span++) {
         if (span->kind == INTERLEAVE_NATIVE) {
             frame_id *to = arraddnptr(*stack, span->end - span->start);
