@@ -93,6 +93,11 @@ static void write_head(struct pprof *pprof)
     if (counts_samples(pprof->analysis) && arrlenu(profile->processes) > 1)
         part.period = (int64_t)profile->processes[1].period_ns;
     tracks_span(pprof->analysis, &part.time_nanos, &part.duration_nanos);
+    const struct filter *filter = &pprof->analysis->query.filter;
+    if (filter->since_ns != 0 && filter->until_ns != 0) {
+        part.time_nanos = filter->since_ns;
+        part.duration_nanos = filter->until_ns;
+    }
     part.duration_nanos -= part.time_nanos;
     for (size_t i = 0; i < arrlenu(profile->notes); i++)
         arrput(part.comment, intern_id(pprof, profile->notes[i]));

@@ -77,6 +77,7 @@ static bool read_files(struct follow *follow, struct error *error)
     follow->is_live = false;
     for (size_t i = 0; i < arrlenu(follow->files); i++) {
         struct store_reader *reader = follow->files[i].reader;
+        store_reader_keep_last(reader, follow->span_ns);
         if (!store_reader_update(reader, follow->profile, error))
             return false;
         follow->is_live |= !store_reader_finished(reader);

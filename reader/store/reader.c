@@ -26,6 +26,7 @@ struct progress {
     uint64_t unplaced_bytes; /* damaged since the last good chunk: they may be any segment's */
     uint64_t damaged_bytes;
     off_t first_damage;
+    int64_t oldest_ns; /* chunks of earlier events are passed over */
     bool ended, complete, finished;
 };
 
@@ -35,6 +36,7 @@ struct store_reader {
     off_t size;
     int read_errno;
     bool shows_progress;
+    int64_t keep_ns; /* 0 for all */
     uint32_t epoch;
     struct progress progress;
     struct segment segment;
@@ -78,6 +80,11 @@ void store_reader_close(struct store_reader *reader)
     segment_reset(&reader->segment);
     free(reader->path);
     free(reader);
+}
+
+void store_reader_keep_last(struct store_reader *reader, int64_t span_ns)
+{
+    reader->keep_ns = span_ns;
 }
 
 bool store_reader_finished(const struct store_reader *reader)
@@ -197,6 +204,42 @@ static bool next_chunk(struct store_reader *reader, struct chunk_header *header)
     return false;
 }
 
+/* Looks ahead from the next chunk, and stays there. */
+static struct store_span find_span(struct store_reader *reader)
+{
+    struct chunk_header header;
+    off_t last = reader->size - (off_t)sizeof header;
+    if (last > 0 && read_chunk_header(reader, last, &header) && header.kind == CHUNK_END)
+        return (struct store_span){header.start_ns, header.end_ns};
+    struct progress before = reader->progress;
+    struct store_span span = {0};
+    for (; next_chunk(reader, &header); reader->progress.offset = chunk_end(reader, &header))
+        format_widen_span(&span, header.start_ns, header.end_ns);
+    reader->progress = before;
+    return span;
+}
+
+/* Moves to the start of the first segment that has an event worth keeping. */
+static void skip_old_segments(struct store_reader *reader)
+{
+    int64_t end_ns = find_span(reader).end_ns;
+    if (end_ns <= reader->keep_ns)
+        return;
+    struct progress *progress = &reader->progress;
+    progress->oldest_ns = end_ns - reader->keep_ns;
+    struct progress start = *progress;
+    struct chunk_header header;
+    for (; next_chunk(reader, &header); progress->offset = chunk_end(reader, &header)) {
+        if (header.segment != start.segment_number) {
+            start = *progress;
+            start.segment_number = header.segment;
+        }
+        if (header.end_ns >= start.oldest_ns)
+            break;
+    }
+    *progress = start;
+}
+
 static void enter_segment(struct store_reader *reader, uint32_t number)
 {
     struct progress *progress = &reader->progress;
@@ -234,7 +277,8 @@ static bool add_chunk(struct store_reader *reader, const struct chunk_header *he
         progress->ended = true;
         progress->complete = (header->flags & CHUNK_COMPLETE) != 0;
     } else if (header->kind == CHUNK_SECTIONS) {
-        if (!add_payload(reader, header, profile))
+        bool is_old = header->end_ns != 0 && header->end_ns < progress->oldest_ns;
+        if (!is_old && !add_payload(reader, header, profile))
             skip_damage(progress, end);
     } else if ((header->flags & CHUNK_OPTIONAL) == 0) {
         return error_set(error, "%s needs chunks of kind %u. Open it with a newer pyshim",
@@ -287,8 +331,11 @@ bool store_reader_update(struct store_reader *reader, struct profile *profile, s
     /* In this order, a file without a recorder has reached its final size. */
     bool growing = has_recorder(reader);
     measure(reader);
-    if (progress->offset == 0 && !read_file_header(reader, error))
+    bool starts = progress->offset == 0;
+    if (starts && !read_file_header(reader, error))
         return false;
+    if (starts && reader->keep_ns > 0)
+        skip_old_segments(reader);
     struct chunk_header header;
     while (!progress->ended && next_chunk(reader, &header)) {
         if (!add_chunk(reader, &header, profile, error))
@@ -314,18 +361,6 @@ bool store_load(struct profile *profile, const char *path, struct error *error)
                                            lbasename(path)));
     store_reader_close(reader);
     return done;
-}
-
-static struct store_span find_span(struct store_reader *reader)
-{
-    struct chunk_header header;
-    off_t last = reader->size - (off_t)sizeof header;
-    if (last > 0 && read_chunk_header(reader, last, &header) && header.kind == CHUNK_END)
-        return (struct store_span){header.start_ns, header.end_ns};
-    struct store_span span = {0};
-    for (; next_chunk(reader, &header); reader->progress.offset = chunk_end(reader, &header))
-        format_widen_span(&span, header.start_ns, header.end_ns);
-    return span;
 }
 
 bool store_read_span(const char *path, struct store_span *span, struct error *error)

@@ -29,6 +29,10 @@ struct store_reader;
 /* Waits for nobody. NULL on failure. */
 struct store_reader *store_reader_open(const char *path, struct error *error);
 
+/* Whenever reading starts, it will pass over the segments and the chunks of events that end more
+ * than `span_ns` before the file's last event. */
+void store_reader_keep_last(struct store_reader *reader, int64_t span_ns);
+
 /* Adds the chunks written since the last call. Every call takes the same profile, whose `events`
  * the caller may thin out in between; after profile_clear, the file is read from its start. */
 bool store_reader_update(struct store_reader *reader, struct profile *profile, struct error *error);

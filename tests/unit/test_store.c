@@ -375,6 +375,23 @@ static void a_growing_file_is_followed(void **state)
     profile_free(early);
 }
 
+static void only_the_last_span_is_read(void **state)
+{
+    (void)state;
+    struct file file = new_file();
+    write_random(&file, 4, 9, 100); /* three segments, of about 0.1 s a flush */
+    struct profile *whole = load(&file), *last = profile_new();
+    struct store_reader *reader = store_reader_open(file.path, &error);
+    store_reader_keep_last(reader, 150 * 1000 * 1000);
+    assert_true(store_reader_update(reader, last, &error) && last->complete);
+    arrdeln(whole->events, 0, 700);
+    assert_int_equal(hash_events(last, 0), hash_events(whole, 0));
+    assert_true(arrlenu(last->stacks) < arrlenu(whole->stacks) / 2);
+    store_reader_close(reader);
+    profile_free(whole);
+    profile_free(last);
+}
+
 static void a_finishing_recorder_is_waited_for(void **state)
 {
     (void)state;
@@ -435,6 +452,7 @@ int main(void)
         cmocka_unit_test(a_changed_byte_costs_at_most_its_chunk),
         cmocka_unit_test(later_versions_are_read_or_refused),
         cmocka_unit_test(a_growing_file_is_followed),
+        cmocka_unit_test(only_the_last_span_is_read),
         cmocka_unit_test(a_finishing_recorder_is_waited_for),
         cmocka_unit_test(a_full_disk_loses_nothing_that_was_flushed),
     };
