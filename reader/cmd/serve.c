@@ -6,7 +6,9 @@
 #include "cmd/input.h"
 #include "serve/scrape.h"
 
-enum { OPTION_ALLOW_HOST = 256 };
+enum {
+    OPTION_ALLOW_HOST = 256
+};
 
 struct serve_options {
     struct input input;
@@ -15,7 +17,8 @@ struct serve_options {
 
 static const struct argp_option option_list[] = {
     {"listen", 'l', "[HOST:]PORT", 0, "The default is 127.0.0.1:6060; port 0 takes a free one", 0},
-    {"allow-host", OPTION_ALLOW_HOST, "NAME", 0, "Answer clients that use this name for the server", 0},
+    {"allow-host", OPTION_ALLOW_HOST, "NAME", 0, "Answer clients that use this name for the server",
+     0},
     {0},
 };
 
@@ -27,7 +30,8 @@ static void parse_listen(struct http_server *server, char *text, struct argp_sta
     char *end = NULL;
     unsigned long port = strtoul(server->port, &end, 10);
     if (end == server->port || *end != '\0' || port > UINT16_MAX)
-        argp_error(state, "--listen takes a port, or an address such as 0.0.0.0:6060 or [::1]:6060");
+        argp_error(state,
+                   "--listen takes a port, or an address such as 0.0.0.0:6060 or [::1]:6060");
     if (colon == NULL || colon == text)
         return;
     bool bracketed = *text == '[' && colon[-1] == ']';
@@ -77,8 +81,9 @@ static bool serve(struct serve_options *options, struct error *error)
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     if (!scrape_check(&scrape, error) || !http_start(server, error))
         return false;
-    char *message = xasprintf("serving %s" SCRAPE_PREFIX " to %s", server->url,
-                              server->on_loopback ? "every user of this machine" : "anyone who can reach it");
+    char *message =
+        xasprintf("serving %s" SCRAPE_PREFIX " to %s", server->url,
+                  server->on_loopback ? "every user of this machine" : "anyone who can reach it");
     command_warn(message);
     free(message);
     sigwait(&stops, &(int){0});

@@ -38,7 +38,8 @@ static bool load_library(struct error *error)
         LOAD(MHD_create_response_from_buffer) && LOAD(MHD_add_response_header) &&
         LOAD(MHD_queue_response) && LOAD(MHD_destroy_response))
         return true;
-    return error_set(error, "serving needs " LIBRARY ": install libmicrohttpd (libmicrohttpd-dev on Debian and Ubuntu)");
+    return error_set(error, "serving needs " LIBRARY
+                            ": install libmicrohttpd (libmicrohttpd-dev on Debian and Ubuntu)");
 }
 
 const char *http_parameter(const struct http_request *request, const char *name)
@@ -89,9 +90,10 @@ static bool is_host_allowed(const struct http_server *server, const char *header
 static unsigned answer(const struct http_server *server, const char *method,
                        struct http_request *request)
 {
-    if (!is_host_allowed(server, mhd.MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND,
-                                                                 MHD_HTTP_HEADER_HOST))) {
-        fputs("this server does not go by that name; start it with --allow-host NAME\n", request->body);
+    if (!is_host_allowed(server, mhd.MHD_lookup_connection_value(
+                                     request->connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST))) {
+        fputs("this server does not go by that name; start it with --allow-host NAME\n",
+              request->body);
         return HTTP_FORBIDDEN;
     }
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0) {
@@ -115,13 +117,15 @@ static enum MHD_Result handle(void *server, struct MHD_Connection *connection, c
         return MHD_NO;
     unsigned status = answer(server, method, &request);
     fclose(request.body);
-    struct MHD_Response *response = mhd.MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
+    struct MHD_Response *response =
+        mhd.MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
     if (response == NULL) {
         free(body);
         return MHD_NO;
     }
     mhd.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-                                request.binary ? "application/octet-stream" : "text/plain; charset=utf-8");
+                                request.binary ? "application/octet-stream"
+                                               : "text/plain; charset=utf-8");
     mhd.MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     mhd.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, MHD_HTTP_METHOD_GET);
     /* With this header, pprof shows its user the text of an error. */
@@ -140,7 +144,8 @@ static void describe_socket(struct http_server *server, int fd)
     getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
     parse_address(host, &server->on_loopback);
-    snprintf(server->url, sizeof server->url, strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s", host, port);
+    snprintf(server->url, sizeof server->url, strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s",
+             host, port);
 }
 
 /* -1 on failure. */
@@ -173,9 +178,10 @@ bool http_start(struct http_server *server, struct error *error)
         return false;
     describe_socket(server, fd);
     server->daemon = mhd.MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, server,
-        MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CLIENTS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_LIMIT_S, MHD_OPTION_END);
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+        handle, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)MAX_CLIENTS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_LIMIT_S,
+        MHD_OPTION_END);
     return server->daemon != NULL || error_set(error, "cannot start the HTTP server: %m");
 }
 

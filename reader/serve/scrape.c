@@ -15,7 +15,9 @@
 #include "store/reader.h"
 #include "symbols/native.h"
 
-enum { MAX_SECONDS = 600 };
+enum {
+    MAX_SECONDS = 600
+};
 
 /* By then a recorder has written a sample. */
 #define WRITE_DELAY_NS (3 * NS_PER_S / 4)
@@ -122,7 +124,8 @@ static unsigned read_span(const struct scrape *scrape, struct query query, int64
                           struct http_request *request, struct error *error)
 {
     /* A second more, for the time that reading takes. */
-    int64_t reach_ns = query.filter.until_ns != 0 ? now_ns() - query.filter.since_ns + NS_PER_S : span_ns;
+    int64_t reach_ns =
+        query.filter.until_ns != 0 ? now_ns() - query.filter.since_ns + NS_PER_S : span_ns;
     struct follow follow = follow_new(scrape->path, reach_ns);
     unsigned status = HTTP_UNAVAILABLE;
     if (follow_update(&follow, error)) {
@@ -156,7 +159,8 @@ static unsigned answer(struct scrape *scrape, const struct metric *metric, int64
         return status;
 
     if (is_live) {
-        query.filter.since_ns = span_ns ? asked_ns : (asked_ns / TOTAL_PERIOD_NS - 1) * TOTAL_PERIOD_NS;
+        query.filter.since_ns =
+            span_ns ? asked_ns : (asked_ns / TOTAL_PERIOD_NS - 1) * TOTAL_PERIOD_NS;
         query.filter.until_ns = asked_ns + span_ns;
     }
     int64_t wait_ns = asked_ns + span_ns + WRITE_DELAY_NS - now_ns();
@@ -197,7 +201,8 @@ static unsigned list_endpoints(const struct http_request *request)
 unsigned scrape_answer(void *context, struct http_request *request)
 {
     const struct endpoint *endpoint = NULL;
-    for (size_t i = 0; text_starts_with(request->path, SCRAPE_PREFIX) && i < ARRAY_SIZE(endpoints); i++)
+    for (size_t i = 0; text_starts_with(request->path, SCRAPE_PREFIX) && i < ARRAY_SIZE(endpoints);
+         i++)
         if (strcmp(request->path + strlen(SCRAPE_PREFIX), endpoints[i].name) == 0)
             endpoint = &endpoints[i];
     if (endpoint == NULL)

@@ -1,0 +1,128 @@
+"""`pyshim serve`, on a loopback port of the test's own, read by `go tool pprof`."""
+
+import http.client
+import re
+import socket
+import subprocess
+
+import pytest
+import synthetic
+from harness import PYSHIM, find_python, need, wait_for
+from synthetic import Synthetic
+
+pytestmark = pytest.mark.reader
+
+SERVICE = """
+import select, sys
+
+def before(): return sum(range(20000))
+def after(): return sum(range(20000))
+
+for work in before, after:
+    print(work.__name__, flush=True)
+    while not select.select([sys.stdin], [], [], 0.002)[0]:
+        work()
+    sys.stdin.readline()
+"""
+
+
+class Server:
+    def __init__(self, lab, path, *options):
+        self.lab = lab
+        self.process = lab.start(PYSHIM, "serve", path, "--listen", "0", *options)
+        line = self.process.stderr.readline()
+        self.url, port = re.search(r"(http://127\.0\.0\.1:(\d+)\S+)", line).groups()
+        self.port = int(port)
+
+    def ask(self, endpoint, method="GET", **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        connection.request(method, f"/debug/pprof/{endpoint}", headers=headers)
+        return connection
+
+    def status(self, *request, **headers):
+        try:
+            return self.ask(*request, **headers).getresponse().status
+        except ConnectionError:
+            return None
+
+    def top(self, endpoint, unit="ms"):
+        flags = "-top", f"-unit={unit}", "-nodefraction=0"
+        return self.lab.run(need("go"), "tool", "pprof", *flags, self.url + endpoint).stdout
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait() == 0
+
+
+def finished():
+    made = Synthetic()
+    made.run(0, 1500, "<module>:1", "early:5")
+    made.run(1500, 2000, "<module>:2", "late:8")
+    return made
+
+
+def start_service(lab, *flags):
+    command = "record", "--quiet", *flags, "-o", "service", "--", find_python("system")
+    service = lab.start(PYSHIM, *command, lab.write("app.py", SERVICE), stdin=subprocess.PIPE)
+    assert service.stdout.readline() == "before\n"
+    wait_for(lambda: lab.capture("service").stacks.weight("before"), "the first samples")
+    return service
+
+
+def test_a_finished_capture_gives_its_last_seconds_and_its_memory(lab):
+    made = finished()
+    keep = made.stack("<module>:1", "keep:5")
+    for kind, value in (synthetic.ALLOCATED, 9000), (synthetic.HELD, 9000), (synthetic.HELD, -2000):
+        made.add(kind, 100, value, keep)
+    server = Server(lab, made.save(lab))
+    assert " of 2000ms total" in server.top("profile")
+    assert " of 1000ms total" in server.top("profile?seconds=1")
+    assert re.search(r"(?s)Type: inuse_space.* 7000B .*keep", server.top("heap", "B"))
+    assert re.search(r"(?s)Type: alloc_space.* 9000B .*keep", server.top("allocs", "B"))
+    server.stop()
+
+
+@pytest.mark.parametrize("flags", [(), ("--rotate", "1s")], ids=["file", "folder"])
+def test_a_running_service_gives_the_next_seconds(lab, flags):
+    service = start_service(lab, *flags)
+    server = Server(lab, "service")
+    print(file=service.stdin, flush=True)
+    assert service.stdout.readline() == "after\n"
+    top = server.top("profile?seconds=2")
+    assert "Duration: 2s" in top and " after" in top and " before" not in top
+    service.communicate("\n")
+    assert " of 0 total" in server.top("profile?seconds=1"), "an ended run is not served again"
+    server.stop()
+
+
+def test_bad_requests_are_refused(lab):
+    server = Server(lab, finished().save(lab), "--allow-host", "app.test")
+    for seconds in "0", "601", "-1", "1x", "", "9" * 30:
+        assert server.status(f"profile?seconds={seconds}") == 400
+    for host in "other.test", "localhost.other.test:6060", "127.0.0.1.other.test", "192.0.2.1", "[":
+        assert server.status("profile", Host=host) == 403
+    for host in "localhost:6060", "[::1]:6060", "App.test":
+        assert server.status("profile", Host=host) == 200
+    assert [server.status(name) for name in ("", "../made.pyshim", "symbol")] == [200, 404, 404]
+    assert server.status("profile", "POST") == 405
+    answer = server.ask("heap").getresponse()
+    assert answer.status == 404 and b"--memory" in answer.read()
+    taken = lab.pyshim("serve", "made.pyshim", "--listen", server.port, status=1)
+    assert "already in use" in taken.stderr
+    assert "nothing.pyshim" in lab.pyshim("serve", "nothing.pyshim", status=1).stderr
+    server.stop()
+
+
+def test_clients_are_bounded_and_never_stall_the_capture(lab):
+    service = start_service(lab)
+    server = Server(lab, "service")
+    clients = [server.ask("profile?seconds=600") for _ in range(31)]
+    clients.append(socket.create_connection(("127.0.0.1", server.port)))
+    assert server.status("") is None
+    samples = lab.capture("service").info["samples"]
+    wait_for(lambda: lab.capture("service").info["samples"] > samples, "more samples")
+    clients[0].close()
+    wait_for(lambda: server.status("") == 200, "the place of a client that left")
+    server.stop()
+    service.communicate("\n")
+    assert lab.capture("service").info["lost"] == 0
