@@ -1,8 +1,10 @@
 """What the benchmarks share. Each is a script that measures with run() and prints with table()."""
 
+import contextlib
 import ctypes
 import functools
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -11,7 +13,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 Word = str | Path | float
 Key = TypeVar("Key")
@@ -48,24 +50,38 @@ class Run:
         return self.own_cpu_s + self.orphans_cpu_s
 
 
+def start(
+    *command: Word,
+    env: Mapping[str, Word] | None = None,
+    stdout: int | IO[bytes] = subprocess.PIPE,
+    stderr: int | IO[bytes] | None = None,
+) -> subprocess.Popen[str]:
+    """Starts a command in SCRATCH, with `env` added to the environment."""
+    return subprocess.Popen(
+        [str(word) for word in command],
+        cwd=SCRATCH,
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        stdin=subprocess.DEVNULL,
+        stdout=stdout,
+        stderr=stderr,
+        text=True,
+    )
+
+
 def run(*command: Word, env: Mapping[str, Word] | None = None, check: bool = True) -> Run:
     """Runs a command in SCRATCH and waits for every child of this process."""
-    words = [str(word) for word in command]
-    variables = os.environ | {name: str(value) for name, value in (env or {}).items()}
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            words, cwd=SCRATCH, env=variables, stdin=subprocess.DEVNULL, stdout=out, stderr=err
-        )
+        begun = time.perf_counter()
+        process = start(*command, env=env, stdout=out, stderr=err)
         _, status, usage = os.wait4(process.pid, 0)
-        wall_s = time.perf_counter() - start
+        wall_s = time.perf_counter() - begun
         process.returncode = os.waitstatus_to_exitcode(status)
         orphans_cpu_s = reap_children()
         out.seek(0)
         err.seek(0)
         stdout, stderr = (file.read().decode(errors="replace") for file in (out, err))
     if check and process.returncode != 0:
-        raise RuntimeError(f"{' '.join(words)} exited with {process.returncode}:\n{stderr[-2000:]}")
+        raise RuntimeError(f"{process.args!r} exited with {process.returncode}:\n{stderr[-2000:]}")
     cpu_s = usage.ru_utime + usage.ru_stime
     return Run(wall_s, cpu_s, orphans_cpu_s, usage.ru_maxrss * 1024, stdout, stderr)
 
@@ -78,6 +94,25 @@ def reap_children() -> float:
             cpu_s += usage.ru_utime + usage.ru_stime
     except ChildProcessError:
         return cpu_s
+
+
+def find_reader() -> int:
+    """The process id of the reader that a running command has started."""
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if re.match(rf"\d+ \(pyshim\) . {os.getpid()} ", (folder / "stat").read_text()):
+                return int(folder.name)
+    raise RuntimeError("no reader is running")
+
+
+def cpu_seconds(pid: int) -> float:
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
+
+
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def shim_env(name: str = "bench.pyshim", **settings: Word) -> dict[str, Word]:
