@@ -137,6 +137,7 @@ struct analysis *analysis_of_samples(const struct profile *profile, const struct
                                   .query = *query,
                                   .display = display_new(profile, &query->display),
                                   .samples = samples};
+    analysis->display->hides_allocators = query->metric->unit == UNIT_BYTES;
     for (size_t i = 0; i < arrlenu(samples); i++) {
         if (i % PROGRESS_STEP == 0)
             progress_show("adding up samples", i, arrlenu(samples));

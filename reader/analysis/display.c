@@ -140,12 +140,14 @@ static void enter_import(struct display *display, struct position *at)
 
 static void take_step(struct display *display, struct position *at, const struct step *step)
 {
-    if (step->body && (step->role == ROLE_WORK || step->role == ROLE_BUILTIN))
+    if (step->traits & TRAIT_ALLOCATOR && display->hides_allocators)
+        return;
+    if (step->traits & TRAIT_BODY && (step->role == ROLE_WORK || step->role == ROLE_BUILTIN))
         drop_wrapper(display, at, step);
     switch (step->role) {
     case ROLE_INVOKER:
         if (!at->in_glue)
-            enter_work(display, at, step);
+            extend_leaf(display, at, step);
         break;
     case ROLE_PYTHON:
         at->entered = true;

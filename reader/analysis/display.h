@@ -64,6 +64,7 @@ struct display_node {
 struct display {
     const struct profile *profile;
     struct display_options options;
+    bool hides_allocators; /* so that bytes go to whoever asked for them; set before mapping */
     struct display_function *functions;
     struct display_line *lines;
     struct display_node *nodes;

@@ -27,7 +27,7 @@ struct line_key {
 struct known_function {
     uint32_t function, glue;
     enum role role;
-    bool body;
+    uint8_t traits;
 };
 
 struct display_frames {
@@ -177,7 +177,7 @@ static struct known_function learn_function(struct display_frames *frames, funct
     if (known.role == ROLE_GLUE)
         known.glue = display_frames_marker(frames, glue);
     shown.interpreter = role_is_interpreter(known.role) && native;
-    known.body = role_is_body(name);
+    known.traits = role_traits(&described);
     if (shown.unnamed) {
         const char *module = frames->display->options.full_names
                                  ? shown.module
@@ -218,8 +218,10 @@ static struct step make_step(struct display_frames *frames, const struct frame *
         .text = profile->strings[place->text],
         .place = id,
     };
-    return (struct step){
-        .line = add_line(frames, line), .glue = known.glue, .role = known.role, .body = known.body};
+    return (struct step){.line = add_line(frames, line),
+                         .glue = known.glue,
+                         .role = known.role,
+                         .traits = known.traits};
 }
 
 /* What is inlined into the interpreter's machinery is a part of it. The bytecode loop takes in
@@ -243,6 +245,11 @@ static void expand(struct display_frames *frames, const struct frame *frame)
         struct step step = make_step(frames, frame, places[count]);
         if (arrlenu(frames->steps) > first)
             step.role = inherit_role(frames->steps[first].role, step.role);
+        if (arrlenu(frames->steps) > first && arrlast(frames->steps).role == ROLE_GLUE &&
+            step.traits & TRAIT_STANDARD) {
+            step.role = ROLE_GLUE;
+            step.glue = arrlast(frames->steps).glue;
+        }
         step.last = count == 0;
         arrput(frames->steps, step);
     }

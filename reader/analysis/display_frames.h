@@ -10,7 +10,7 @@ struct step {
     uint32_t line;
     uint32_t glue; /* with ROLE_GLUE, the line of its marker */
     enum role role;
-    bool body; /* as role_is_body */
+    uint8_t traits;
     bool last;
 };
 

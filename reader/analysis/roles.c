@@ -54,8 +54,13 @@ static const char *const system_modules[] = {
     "libstdc++*", "libgcc_s*", "libjemalloc*", "libtcmalloc*", "*vdso*", NULL};
 
 static const char *const invokers[] = {
-    "std::__invoke*", "std::invoke*", "std::_Function_handler*", "std::function<*",
+    "std::__invoke*", "__invoke*", "std::invoke*", "std::_Function_handler*", "std::function<*",
     "boost::function*", "boost::detail::function::*", "boost::_bi::*", "boost::_mfi::*", NULL};
+
+static const char *const allocators[] = {
+    "*PyMem_*lloc", "*PyObject_*lloc", "*PyObject_*New", "*PyObject_*NewVar", "*PyType_*Alloc*",
+    "gc_alloc", "PyDataMem_*", "malloc", "calloc", "realloc", "__libc_*alloc", "operator new*",
+    "*new_allocator<*", "std::allocator*", "*::_M_allocate", NULL};
 
 static const struct glue {
     const char *marker;
@@ -155,8 +160,13 @@ bool role_is_interpreter(enum role role)
            role == ROLE_EVALUATION || role == ROLE_IMPORT || role == ROLE_STRIPPED_HOST;
 }
 
-bool role_is_body(const char *name)
+unsigned role_traits(const struct role_frame *frame)
 {
     static const char *const bodies[] = {"__pyx_pf_*", "__pyx_f_*", "*_impl", "*_impl.*", NULL};
-    return matches(bodies, name);
+    if (frame->kind != FUNCTION_NATIVE)
+        return 0;
+    bool standard =
+        text_starts_with(frame->short_name, "std::") || strstr(frame->file, "/include/c++/");
+    return (matches(bodies, frame->name) ? TRAIT_BODY : 0) | (standard ? TRAIT_STANDARD : 0) |
+           (matches(allocators, frame->short_name) ? TRAIT_ALLOCATOR : 0);
 }

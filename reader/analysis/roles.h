@@ -19,7 +19,13 @@ enum role {
     ROLE_SHIM,
     ROLE_IMPORT,
     ROLE_GLUE,
-    ROLE_INVOKER, /* std::function and its like: glue when glue calls it */
+    ROLE_INVOKER, /* std::function and its like: a part of glue, or else as ROLE_DISPATCH */
+};
+
+enum trait {
+    TRAIT_BODY = 1, /* Cython or Argument Clinic calls it through a wrapper of much the same name */
+    TRAIT_STANDARD = 2, /* of C++'s standard library */
+    TRAIT_ALLOCATOR = 4,
 };
 
 struct role_frame {
@@ -36,7 +42,7 @@ enum role role_find(const struct role_frame *frame, const char **marker);
 
 bool role_is_interpreter(enum role role);
 
-/* Whether Cython or Argument Clinic calls the function through a wrapper of much the same name. */
-bool role_is_body(const char *name);
+/* Those of enum trait that the frame has. */
+unsigned role_traits(const struct role_frame *frame);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/pools.h"
 #include "base/containers.h"
 #include "output/screen.h"
 #include "output/top_state.h"
@@ -127,6 +128,14 @@ static bool take_key(struct top *top, int key)
     return !movement(key);
 }
 
+static bool refresh(struct follow *follow, struct error *error)
+{
+    if (!follow_update(follow, error))
+        return false;
+    pools_charge(follow->profile);
+    return true;
+}
+
 static bool interact(struct top *top, struct error *error)
 {
     uint64_t due_ns = 0;
@@ -134,7 +143,7 @@ static bool interact(struct top *top, struct error *error)
     for (bool is_stale = true;;) {
         uint64_t now_ns = time_now_ns(CLOCK_MONOTONIC);
         if (now_ns >= due_ns) {
-            if (!top->paused && !follow_update(top->follow, error))
+            if (!top->paused && !refresh(top->follow, error))
                 return false;
             is_stale |= !top->paused;
             due_ns = now_ns + REFRESH_NS;

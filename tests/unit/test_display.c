@@ -85,6 +85,10 @@ static void glue_and_imports_are_folded(void **state)
 #define PYBIND11 "x.so!pybind11::cpp_function::dispatcher(_object*);x.so!std::__invoke<int>(int);"
     assert_shown(MAIN PYBIND11 "x.so!void pybind11::detail::call<int>(int)+solve(pybind11::list)",
                  "main;solve");
+    assert_shown(MAIN "x.so!pybind11::detail::load()+std::tuple<int>::tuple()", "main;[pybind11]");
+    assert_shown(MAIN PYBIND11 "x.so!std::sort<int*>(int*, int*)", "main;std::sort<...>");
+    assert_shown(MAIN "x.so!run();x.so!std::function<void ()>::operator()() const;x.so!task()",
+                 "main;run;task");
     assert_shown(MAIN PYBIND11 "libc.so.6!malloc", "main;[pybind11];malloc");
     assert_shown(MAIN "libboost_python311.so!;x.so!boost::function0<void>::operator()() const;"
                       "x.so!boost::python::detail::caller<int>::operator()();x.so!Engine::run()",

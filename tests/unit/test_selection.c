@@ -36,7 +36,7 @@ static void memory_is_summed_to_the_peak_and_to_the_end(void **state)
     sketch_event(profile, EVENT_HELD, 3, 500, "[big]");
     sketch_event(profile, EVENT_HELD, 3, -300, "[temporary]");
     sketch_event(profile, EVENT_HELD, 6, 50, "[leak]");
-    sketch_event(profile, EVENT_ALLOCATED, 6, 9, "[leak]");
+    sketch_event(profile, EVENT_ALLOCATED, 6, 9, "[leak];python3!PyMem_Malloc;libc.so.6!malloc");
     assert_folded(profile, of_metric(METRIC_PEAK), "[leak] 100\n[big] 500\n");
     assert_folded(profile, of_metric(METRIC_LEAKED), "[leak] 150\n");
     assert_folded(profile, of_metric(METRIC_ALLOCATED), "[leak] 9\n");
