@@ -23,6 +23,8 @@ const struct metric metrics[METRIC_COUNT] = {
                      SUM_AT_PEAK, "--memory", MEMORY_KINDS},
     [METRIC_LEAKED] = {"leaked", "memory held at the end", UNIT_BYTES, KIND_BIT(EVENT_HELD),
                        SUM_AT_END, "--memory", MEMORY_KINDS},
+    [METRIC_AWAIT] = {"await", "time in suspended tasks", UNIT_NS, KIND_BIT(EVENT_AWAIT),
+                      SUM_EVENTS, "--wall", KIND_BIT(EVENT_AWAIT)},
 };
 
 const struct metric *metric_find(const char *name)

@@ -35,6 +35,7 @@ enum metric_id {
     METRIC_ALLOCATED,
     METRIC_PEAK,
     METRIC_LEAKED,
+    METRIC_AWAIT,
     METRIC_COUNT,
 };
 

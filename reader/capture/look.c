@@ -25,10 +25,11 @@ static bool unwind(struct recording *recording, struct space *space,
 {
     uint64_t sp = registers->value[ARCH_SP];
     size_t size = stack_top - sp < STACK_COPY_MAX ? stack_top - sp : WIRE_COPY_MAX;
-    unsigned char *copy = xmalloc(size + 1);
-    size = remote_read(sp, copy, size);
+    unsigned char *copy = xmalloc(RULES_RED_ZONE + size);
+    size = remote_read(sp - RULES_RED_ZONE, copy, RULES_RED_ZONE + size);
     arrput(recording->native, ((struct wire_native_frame){registers->value[ARCH_PC], sp}));
-    bool is_whole = unwind_finish(space->unwind, registers, copy, size, &recording->native);
+    bool is_whole = (registers->valid >> ARCH_FP & 1 ? unwind_finish : unwind_finish_without_fp)(
+        space->unwind, registers, copy, size, &recording->native);
     free(copy);
     return is_whole;
 }

@@ -19,6 +19,7 @@ static const struct column columns[] = {
     {"allocated", "allocated", COLUMN_BYTES, COLUMN_OPTIONAL},
     {"peak", "at peak", COLUMN_BYTES, COLUMN_OPTIONAL},
     {"leaked", "leaked", COLUMN_BYTES, COLUMN_OPTIONAL},
+    {"await", "await", COLUMN_TIME, COLUMN_OPTIONAL},
     {"file", NULL, COLUMN_TEXT, 0},
     {"line", NULL, COLUMN_COUNT, 0},
     {NULL, "line", COLUMN_TEXT, COLUMN_DIM},

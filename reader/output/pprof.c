@@ -21,6 +21,7 @@ static const char *const sample_types[METRIC_COUNT] = {
     [METRIC_ALLOCATED] = "alloc_space",
     [METRIC_PEAK] = "peak_space",
     [METRIC_LEAKED] = "inuse_space",
+    [METRIC_AWAIT] = "await",
 };
 
 struct pprof {

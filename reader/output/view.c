@@ -33,6 +33,13 @@ const char *view_kind_name(const struct display_function *function)
     return function->kind == FUNCTION_PYTHON ? "python" : "native";
 }
 
+void view_say_idle(struct sheet *sheet, int64_t idle_ns)
+{
+    if (idle_ns)
+        sheet_say(sheet, "Left out: %s in joins and in pool threads with no work.",
+                  quantity_time(idle_ns).text);
+}
+
 void view_line_cells(struct table *table, const struct display *display, uint32_t index)
 {
     const struct display_line *line = &display->lines[index];
@@ -42,7 +49,7 @@ void view_line_cells(struct table *table, const struct display *display, uint32_
     else if (*line->file)
         table_format(table, "%s:%" PRIu32, line->short_file, line->line);
     else
-        table_text(table, function->module);
+        table_text(table, *function->module ? function->module : function->name);
     table_text(table, function->name);
     table_number(table, function->first_line);
     table_text(table, line->file);

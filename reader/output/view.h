@@ -20,6 +20,7 @@ struct view {
     int rank;                    /* its place there */
     const struct metric *metric; /* used unless the user picks one; NULL for `cpu` */
     size_t text_rows;            /* `limit` in text unless the user sets it; 0 for 30 */
+    bool omits_idle;             /* it ranks code, which joins and idle pools would crowd out */
     void (*build)(const struct analysis *analysis, const struct view_options *options,
                   struct sheet *sheet);
 };
@@ -29,6 +30,9 @@ const struct view *view_find(const char *name);
 
 /* Says how many rows the limit left out, if any. */
 void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit);
+
+/* Says how much idle time is left out, if any. */
+void view_say_idle(struct sheet *sheet, int64_t idle_ns);
 
 /* The cells for a display line: "file:line" for text, then its parts for data. */
 // clang-format off

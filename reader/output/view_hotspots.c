@@ -45,6 +45,7 @@ static const struct view hotspots = {
     .name = "hotspots",
     .summary = "functions, by self and total cost",
     .rank = 10,
+    .omits_idle = true,
     .build = build,
 };
 REGISTRY_ADD(view, hotspots);

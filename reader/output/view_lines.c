@@ -80,6 +80,7 @@ static const struct view lines = {
     .summary = "lines of Python and of native code",
     .rank = 40,
     .text_rows = 15,
+    .omits_idle = true,
     .build = build,
 };
 REGISTRY_ADD(view, lines);

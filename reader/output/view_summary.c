@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "output/quality_text.h"
 #include "output/view.h"
+#include "output/view_pools.h"
 
 /* Smaller lines would only be noise beside the answer. */
 #define SMALLEST_SHARE 0.005
@@ -160,6 +161,7 @@ static void build(const struct analysis *analysis, const struct view_options *op
         say_domains(analysis, &costs, sheet);
     add_lines(analysis, &costs, lines, sheet);
     line_costs_free(&costs);
+    view_add_pools(analysis, options->brief ? BRIEF_FUNCTIONS : options->limit, sheet);
     struct view_options functions = *options;
     functions.limit = options->brief ? BRIEF_FUNCTIONS : options->limit;
     view_add_functions(analysis, &functions, sheet, "functions", "Hottest functions");
@@ -176,6 +178,7 @@ static const struct view summary = {
     .summary = "your hottest lines, then functions (the default)",
     .rank = 0,
     .text_rows = 10,
+    .omits_idle = true,
     .build = build,
 };
 REGISTRY_ADD(view, summary);

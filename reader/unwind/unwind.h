@@ -30,6 +30,12 @@ void unwind_space_add(struct unwind_space *space, uint64_t start, uint64_t end, 
 bool unwind_finish(struct unwind_space *space, const struct wire_registers *registers,
                    const unsigned char *copy, size_t copy_size, struct wire_native_frame **frames);
 
+/* The same where fp is not known. If a frame needs it, the few places that its prologue allows are
+ * tried, and one is believed only if it leads to the root. */
+bool unwind_finish_without_fp(struct unwind_space *space, const struct wire_registers *registers,
+                              const unsigned char *copy, size_t copy_size,
+                              struct wire_native_frame **frames);
+
 /* Publishes rules for the pages met since the last call. Only a process's newest space is
  * published; the first time, that replaces what the table held. */
 void unwind_publish(struct unwind_space *space, struct rule_table *table);

@@ -1,0 +1,165 @@
+/* An event loop's time: the coroutines that compute, those that wait, and what blocks the loop. */
+#include <inttypes.h>
+
+#include "analysis/tally.h"
+#include "base/containers.h"
+#include "base/text.h"
+#include "output/view.h"
+
+#define CHAIN_SHOWN_MAX 32
+
+#define CHAIN_COLUMNS                                                                              \
+    VIEW_LINE_COLUMNS, {"source", "source", COLUMN_TEXT, 0},                                       \
+    {                                                                                              \
+        "chain", "", COLUMN_TEXT, COLUMN_BELOW | COLUMN_DIM                                        \
+    }
+
+static const struct column step_columns[] = {{"total", "time", COLUMN_TIME, 0}, CHAIN_COLUMNS};
+
+static const struct column await_columns[] = {
+    {"total", "waited", COLUMN_TIME, 0},
+    {"task", "task", COLUMN_TEXT, 0},
+    {"tasks", "tasks", COLUMN_COUNT, COLUMN_OPTIONAL},
+    CHAIN_COLUMNS,
+};
+
+struct loop_view {
+    const struct analysis *analysis;
+    uint32_t *charged; /* by node */
+    uint32_t *steps;   /* by node: its innermost Python node inside a loop's callback, or 0 */
+};
+
+static bool is_asyncio(const struct display_function *function)
+{
+    return strstr(function->file, "/asyncio/") != NULL;
+}
+
+/* A loop that is not written in Python shows no frame between the runner and its callbacks. */
+static bool starts_step(const struct display_function *caller,
+                        const struct display_function *function)
+{
+    return is_asyncio(caller) &&
+           (strcmp(caller->name, "Handle._run") == 0 ||
+            (strcmp(caller->name, "Runner.run") == 0 && !is_asyncio(function)));
+}
+
+static uint32_t *find_steps(const struct display *display)
+{
+    uint32_t *steps = xcalloc(arrlenu(display->nodes), sizeof *steps);
+    uint32_t *pythons = xcalloc(arrlenu(display->nodes), sizeof *pythons);
+    for (uint32_t node = 1; node < arrlenu(display->nodes); node++) {
+        uint32_t parent = display->nodes[node].parent;
+        const struct display_function *function = display_function_at(display, node);
+        bool is_python = function->kind == FUNCTION_PYTHON;
+        pythons[node] = is_python ? node : pythons[parent];
+        steps[node] = steps[parent];
+        if (is_python &&
+            (steps[parent] || starts_step(display_function_at(display, pythons[parent]), function)))
+            steps[node] = node;
+    }
+    free(pythons);
+    return steps;
+}
+
+/* The line of the user's that `node` is charged to, and the Python functions that lead to it. */
+static void chain_cells(const struct loop_view *view, struct table *table, uint32_t node)
+{
+    const struct display *display = view->analysis->display;
+    view_line_cells(table, display, view->charged[node]);
+    view_source_cell(table, display, view->charged[node]);
+    char *chain = xstrdup("");
+    bool is_step = view->steps[node];
+    for (int shown = 0; node && (!is_step || view->steps[node]) && shown < CHAIN_SHOWN_MAX;
+         node = display->nodes[node].parent) {
+        const struct display_function *function = display_function_at(display, node);
+        if (function->kind == FUNCTION_PYTHON)
+            chain = reconcat(chain, function->name, shown++ ? " > " : "", chain, NULL);
+    }
+    table_text(table, chain);
+    free(chain);
+}
+
+/* A row for each line, with the chain that had most of its time. */
+static void add_steps(const struct loop_view *view, bool of_cpu, size_t limit, struct sheet *sheet)
+{
+    const struct analysis *analysis = view->analysis;
+    uint32_t kinds =
+        of_cpu ? metrics[METRIC_CPU].kinds
+               : metrics[METRIC_WALL].kinds & ~metrics[METRIC_CPU].kinds & ~KIND_BIT(EVENT_READY);
+    struct tally tally = {0};
+    for (size_t i = 0; i < arrlenu(analysis->samples); i++) {
+        const struct sample *sample = &analysis->samples[i];
+        uint32_t step = view->steps[sample->node];
+        if (step && kinds & KIND_BIT(analysis->profile->events[sample->event].kind))
+            tally_add(&tally, (struct tally_key){{view->charged[step]}}, step, sample->value);
+    }
+    struct tally_row *rows = tally_finish(&tally);
+    struct table *table = sheet_table(sheet, of_cpu ? "cpu" : "blocking",
+                                      of_cpu ? "Lines that held up the loop by computing"
+                                             : "Lines that blocked the loop by waiting",
+                                      step_columns, ARRAY_SIZE(step_columns));
+    for (size_t i = 0; i < arrlenu(rows) && i < limit; i++) {
+        table_number(table, rows[i].total);
+        chain_cells(view, table, rows[i].top_member);
+    }
+    arrfree(rows);
+}
+
+/* Tasks that were given no name share a row for each chain. */
+static size_t add_awaits(const struct loop_view *view, size_t limit, struct sheet *sheet)
+{
+    const struct analysis *analysis = view->analysis;
+    const struct profile *profile = analysis->profile;
+    struct tally tally = {0};
+    for (size_t i = 0; i < arrlenu(analysis->samples); i++) {
+        const struct sample *sample = &analysis->samples[i];
+        const struct event *event = &profile->events[sample->event];
+        string_id name = profile->labels[event->labels].value;
+        bool is_named = !text_starts_with(profile->strings[name], "Task-");
+        if (event->kind == EVENT_AWAIT)
+            tally_add(&tally, (struct tally_key){{sample->node, is_named ? name : 0}}, name,
+                      sample->value);
+    }
+    struct tally_row *rows = tally_finish(&tally);
+    size_t count = arrlenu(rows);
+    struct table *table = sheet_table(sheet, "awaits", "Where tasks were suspended", await_columns,
+                                      ARRAY_SIZE(await_columns));
+    for (size_t i = 0; i < count && i < limit; i++) {
+        table_number(table, rows[i].total);
+        table_text(table,
+                   rows[i].member_count > 1 ? "Task-*" : profile->strings[rows[i].top_member]);
+        table_number(table, rows[i].member_count);
+        chain_cells(view, table, rows[i].key.part[0]);
+    }
+    arrfree(rows);
+    return count;
+}
+
+static void build(const struct analysis *analysis, const struct view_options *options,
+                  struct sheet *sheet)
+{
+    struct loop_view view = {analysis, lines_charge(analysis->display, CHARGE_OWN),
+                             find_steps(analysis->display)};
+    add_steps(&view, false, options->limit, sheet);
+    add_steps(&view, true, options->limit, sheet);
+    size_t count = add_awaits(&view, options->limit, sheet);
+    view_say_omitted(sheet, count, options->limit);
+    if (!count)
+        sheet_say(sheet, "No suspended task was seen: that takes --wall and Python 3.11 or later.");
+    free(view.charged);
+    free(view.steps);
+}
+
+/* Every kind of time, whether or not the run had --wall. */
+static const struct metric all_time = {
+    "wall", "wall time", UNIT_NS, KIND_BIT(EVENT_AWAIT + 1) - 1, SUM_EVENTS, NULL, 0};
+
+static const struct view asyncio = {
+    .name = "asyncio",
+    .summary = "coroutines that compute, tasks that wait, and what blocks the loop",
+    .rank = 64,
+    .metric = &all_time,
+    .text_rows = 10,
+    .build = build,
+};
+REGISTRY_ADD(view, asyncio);
