@@ -141,6 +141,7 @@ void process_exit(void)
     if (!process_is_profiled())
         return;
     struct shared *shared = shim.shared;
+    wait_thread_end(this_thread);
     atomic_store(&shared->end_cpu_ns, time_now_ns(CLOCK_PROCESS_CPUTIME_ID));
     /* Other processes need not wait: the reader holds their memory. */
     if (atomic_exchange(&shared->state, SHARED_EXITING) == SHARED_EXITING ||

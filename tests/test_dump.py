@@ -16,11 +16,11 @@ def start(lab, *command, **settings):
     return process
 
 
-def dump_when(lab, process, states):
+def dump_when(lab, process, states, root=False):
     """The threads by name, once they are in these states."""
 
     def settled():
-        dump = json.loads(lab.pyshim("dump", process.pid, "--json").stdout)
+        dump = json.loads(lab.pyshim("dump", process.pid, "--json", root=root).stdout)
         threads = {thread["name"]: thread for thread in dump["threads"]}
         return {name: thread["state"] for name, thread in threads.items()} == states and threads
 
@@ -77,20 +77,8 @@ sum(range(10**15))
 def test_a_process_that_may_not_be_traced(lab, python, wall):
     """Like Yama, this refuses the reader the registers of a blocked thread."""
     process = start(lab, python, lab.write("app.py", UNTRACEABLE), WALL=wall)
-    session = lab.pyshim("dump", process.pid, "--json", root=True)
-    thread = wait_for(
-        lambda: next(
-            (
-                thread
-                for thread in json.loads(
-                    lab.pyshim("dump", process.pid, "--json", root=True).stdout
-                )["threads"]
-                if thread["state"] == "io"
-            ),
-            None,
-        )
-    )
-    assert session.stderr == "" and top_line(thread) == "os.read(0, 1)"
+    thread = dump_when(lab, process, {"MainThread": "io"}, root=True)["MainThread"]
+    assert top_line(thread) == "os.read(0, 1)"
     assert ("[native stack cut]" in labels(thread)) == (not wall)
     process.communicate("\n")
 

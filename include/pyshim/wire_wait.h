@@ -38,7 +38,7 @@ struct wait_slot {
     _Atomic uint64_t self, stack_top; /* its pthread_t, and as in struct thread */
 
     /* The rest is kept only with --wall. */
-    _Atomic uint64_t start_ns;
+    _Atomic uint64_t start_ns; /* 0 once the thread has written its last tally */
     _Atomic uint32_t tallies;
     _Atomic uint32_t kind;
     _Atomic uint64_t since_ns;           /* 0 outside a call; stored after `kind` and these: */

@@ -76,7 +76,7 @@ static uint32_t write_tally(struct thread *thread)
     tally->resumed_ns = GET(shim.shared->resumed_ns);
     read_usage(&thread->wait, tally);
     tally->thread = thread->id;
-    tally->start_ns = GET(slot->start_ns);
+    tally->start_ns = thread->wait.start_ns;
     for (int kind = 0; kind < WAIT_KINDS; kind++)
         tally->called_ns[kind] = wait_called_ns(GET(slot->called[kind]), tally->time_ns);
     tally->slow_calls = thread->wait.slow_calls + (thread->wait.since_ns != 0);
@@ -258,15 +258,18 @@ void wait_thread_start(struct thread *thread, bool is_new)
         SET(slot->called[kind], 0);
     }
     SET(slot->tallies, 0);
+    wait->start_ns = base.time_ns;
     SET(slot->start_ns, base.time_ns);
 }
 
 void wait_thread_end(struct thread *thread)
 {
-    if (!shim.wants_wall)
+    if (!shim.wants_wall || !thread || !sample_begin(thread))
         return;
     if (thread->wait.since_ns)
         close_call(thread, time_now_ns(CLOCK_MONOTONIC));
     if (!GET(shim.shared->paused))
         write_tally(thread);
+    SET(thread->slot->wait.start_ns, 0);
+    sample_end(thread);
 }

@@ -24,7 +24,7 @@ struct wait_bucket {
 extern struct wait_bucket wait_buckets[WAIT_BUCKETS];
 
 struct wait_state {
-    uint64_t cpu_base_ns;
+    uint64_t start_ns, cpu_base_ns;
     uint32_t blocked_base, preempted_base;
     uint32_t slow_calls;
     uint32_t blocked_seen;       /* at the last call that was due for a stack */
@@ -47,6 +47,8 @@ struct wait_site {
 void wait_forget(void);
 
 void wait_thread_start(struct thread *thread, bool is_new);
+
+/* Writes the last totals of a thread that ends, or ends the process. */
 void wait_thread_end(struct thread *thread);
 
 /* Writes the thread's totals. Needs sample_begin. */

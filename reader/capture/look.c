@@ -65,9 +65,12 @@ static stack_id read_stack(struct image *image, const struct wait_slot *slot,
     arrsetlen(recording->native_ids, count);
     space_frames(image, space, recording->native, count, recording->native_ids);
     is_whole &= count < UINT16_MAX;
-    return look_merge(image,
-                      &(struct wire_walk){.count = (uint16_t)count,
-                                          .end = is_whole ? WIRE_WALK_ROOT : WIRE_WALK_BROKEN});
+    stack_id stack =
+        look_merge(image, &(struct wire_walk){.count = (uint16_t)count,
+                                              .end = is_whole ? WIRE_WALK_ROOT : WIRE_WALK_BROKEN});
+    struct profile *profile = recording->profile;
+    return count ? stack
+                 : profile_stack(profile, stack, profile_marker(profile, MARKER_NATIVE_CUT));
 }
 
 static void name_thread(struct image *image, uint32_t index, struct wire_thread id)

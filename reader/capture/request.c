@@ -25,8 +25,10 @@ static bool find_session(int pid, struct session *session, struct error *error)
         return errno == ENOENT
                    ? error_set(error, "there is no process %d", pid)
                    : error_set(error, "cannot look at process %d: %m; only its owner may", pid);
+    /* The folder keeps its owner, unlike its files, when a process makes itself undumpable. */
+    *strrchr(path, '/') = '\0';
     struct stat status;
-    *session = (struct session){.owner = fstat(fileno(maps), &status) == 0 ? status.st_uid : 0};
+    *session = (struct session){.owner = stat(path, &status) == 0 ? status.st_uid : 0};
     char *line = NULL;
     size_t capacity;
     while (!session->name && getline(&line, &capacity, maps) > 0) {

@@ -42,7 +42,8 @@ const struct argp input_captures_argp = {.options = capture_options, .parser = p
 static const struct argp_option query_options[] = {
     {NULL, 0, NULL, 0, "What to count:", 10},
     {"metric", 'm', "METRIC", 0,
-     "cpu (the default); wall, gil-wait, lock-wait or await of a run with --wall; allocated, peak or "
+     "cpu (the default); wall, gil-wait, lock-wait or await of a run with --wall; allocated, peak "
+     "or "
      "leaked of a run with --memory",
      0},
     {"thread", OPTION_THREAD, "ID|NAME", 0, "Only these threads; the name may be a glob", 0},

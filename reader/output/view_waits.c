@@ -39,6 +39,7 @@ static const struct column blame_columns[] = {
     {"cause_threads", NULL, COLUMN_COUNT, 0},
     {NULL, "at", COLUMN_PATH, 0},
     {"cause_function", NULL, COLUMN_TEXT, 0},
+    {"cause_first_line", NULL, COLUMN_COUNT, 0},
     {"cause_file", NULL, COLUMN_TEXT, 0},
     {"cause_line", NULL, COLUMN_COUNT, 0},
     {"cause_source", "source", COLUMN_TEXT, 0},

@@ -137,7 +137,10 @@ KEEP static void nap_often()
 static sigjmp_buf escape;
 
 struct Farewell {
-    ~Farewell() { puts("unwound 1"); }
+    ~Farewell()
+    {
+        puts("unwound 1");
+    }
 };
 
 KEEP static void leave_calls()
