@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 
 def crunch(number):
     start = time.thread_time()
-    while time.thread_time() - start < 0.25:
+    while time.thread_time() - start < 0.4:
         sum(range(20000))
     return os.getpid(), time.thread_time() - start
 

@@ -14,6 +14,6 @@ def solve(seconds):
 
 
 world = MPI.COMM_WORLD
-used = world.gather(solve(0.2 * (world.rank + 1)))
+used = world.gather(solve(0.5 * (world.rank + 1)))
 if world.rank == 0:
     print(json.dumps(used))
