@@ -17,6 +17,9 @@ import select, sys
 
 def before(): return sum(range(20000))
 def after(): return sum(range(20000))
+def keep(): return bytearray(64 << 20)
+
+kept = keep()
 
 for work in before, after:
     print(work.__name__, flush=True)
@@ -126,3 +129,16 @@ def test_clients_are_bounded_and_never_stall_the_capture(lab):
     server.stop()
     service.communicate("\n")
     assert lab.capture("service").info["lost"] == 0
+
+
+def test_heap_of_a_rotated_run_counts_what_is_held_once(lab):
+    service = start_service(lab, "--memory", "--rotate", "1s")
+    wait_for(lambda: len(list((lab.dir / "service").glob("*.pyshim"))) >= 3, "three windows")
+    server = Server(lab, "service")
+
+    def held():
+        return re.search(r"(\d+)(?:\.\d+)?MB +\S+% +keep\n", server.top("heap", "MB"))
+
+    assert int(wait_for(held, "the window's first write")[1]) == 64
+    server.stop()
+    service.communicate("\n\n")

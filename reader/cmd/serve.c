@@ -71,23 +71,23 @@ static bool serve(struct serve_options *options, struct error *error)
     struct scrape scrape = {.path = options->input.paths[0],
                             .query = options->input.query,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct http_server *server = &options->server;
-    server->answer = scrape_answer;
-    server->context = &scrape;
+    struct http_server server = options->server;
+    server.answer = scrape_answer;
+    server.context = &scrape;
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
-    if (!scrape_check(&scrape, error) || !http_start(server, error))
+    if (!scrape_check(&scrape, error) || !http_start(&server, error))
         return false;
     char *message =
-        xasprintf("serving %s" SCRAPE_PREFIX " to %s", server->url,
-                  server->on_loopback ? "every user of this machine" : "anyone who can reach it");
+        xasprintf("serving %s" SCRAPE_PREFIX " to %s", server.url,
+                  server.on_loopback ? "every user of this machine" : "anyone who can reach it");
     command_warn(message);
     free(message);
     sigwait(&stops, &(int){0});
-    http_stop(server);
+    http_stop(&server);
     return true;
 }
 

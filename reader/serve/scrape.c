@@ -9,6 +9,7 @@
 #include "base/moment.h"
 #include "base/text.h"
 #include "output/format.h"
+#include "profile/restated.h"
 #include "pyshim/time.h"
 #include "store/folder.h"
 #include "store/follow.h"
@@ -111,6 +112,7 @@ static unsigned read_newest(const struct scrape *scrape, const struct query *que
         error_set(error, "the run does not record this; start it with %s", metric->record_option);
         status = HTTP_NOT_FOUND;
     } else if (status == HTTP_OK && metric->sum != SUM_EVENTS) {
+        restated_join(profile);
         if (scrape->was_live)
             forget_ended_processes(profile);
         status = write_profile(profile, query, request, error);
