@@ -58,7 +58,7 @@ static const char *const invokers[] = {
     "boost::function*", "boost::detail::function::*", "boost::_bi::*", "boost::_mfi::*", NULL};
 
 static const char *const allocators[] = {
-    "*PyMem_*lloc", "*PyObject_*lloc", "*PyObject_*New", "*PyObject_*NewVar", "*PyType_*Alloc*",
+    "*PyMem_*lloc", "*PyObject_*lloc*", "*PyObject_*New", "*PyObject_*NewVar", "*PyType_*Alloc*",
     "gc_alloc", "PyDataMem_*", "malloc", "calloc", "realloc", "__libc_*alloc", "operator new*",
     "*new_allocator<*", "std::allocator*", "*::_M_allocate", NULL};
 
