@@ -238,11 +238,12 @@ def test_numpy_dot_is_charged_to_its_line_and_the_blas_kernel(lab):
     # Idle workers would otherwise spin for as long as a loaded machine keeps the others waiting.
     env = {"OPENBLAS_NUM_THREADS": 2, "OPENBLAS_THREAD_TIMEOUT": 4}
     capture = lab.preload(find_python("system"), script, env=env)
-    main = user_time(capture.stacks).having("dot.py:")
+    stacks = user_time(capture.folded("--group-by", "thread"))
+    main = stacks.having("MainThread", "dot.py:")
     assert main.share("dot.py:5") > 0.6
     assert main.having("dot.py:5").share("dgemm_kernel") > 0.3, main
     if len(os.sched_getaffinity(0)) > 1:
-        in_workers = capture.stacks.weight("dgemm_kernel") - main.weight("dgemm_kernel")
+        in_workers = stacks.weight("dgemm_kernel") - main.weight("dgemm_kernel")
         assert in_workers > main.weight("dgemm_kernel") / 3
 
 

@@ -183,3 +183,17 @@ def test_assembly_needs_no_debug_data_and_knows_avx512(lab):
     capture = lab.record("./wide")
     assert "build it with -g" in source(lab, "main", capture, status=1).stderr
     assert "vfmadd231pd zmm3 {k1}, zmm2, zmm1" in source(lab, "main", capture, "--asm").stdout
+
+
+def test_waits_get_columns_and_can_be_the_metric(lab):
+    lab.write(
+        "app.py",
+        "import time\ndef work():\n    sum(range(3000000))\n    time.sleep(0.3)\nwork()\n",
+    )
+    capture = lab.record(find_python("system"), "app.py", flags=["--wall"])
+    sleep = row_with(rows_of(lab, "work", capture), "sleep")
+    assert sleep["wall_ns"] > 250e6 > (sleep["total_ns"] or 0)
+    by_wall = rows_of(lab, "work", capture, "--metric", "wall")
+    assert row_with(by_wall, "sleep")["total_ns"] == sleep["wall_ns"]
+    assert row_with(by_wall, "sum")["cpu_ns"] > 0
+    assert "wall" in source(lab, "work", capture).stdout.splitlines()[2].split()

@@ -9,9 +9,6 @@ static const struct column columns[] = {
     {"share", "share", COLUMN_SHARE, COLUMN_HEAT},
     {"self", "self", COLUMN_VALUE, 0},
     {"total", "total", COLUMN_VALUE, 0},
-    {"interpreter", "interp", COLUMN_VALUE, COLUMN_OPTIONAL},
-    {"native", "native", COLUMN_VALUE, COLUMN_OPTIONAL},
-    {"kernel", "kernel", COLUMN_VALUE, COLUMN_OPTIONAL},
     {"cpu", "cpu", COLUMN_TIME, COLUMN_OPTIONAL},
     {"wall", "wall", COLUMN_TIME, COLUMN_OPTIONAL},
     {"gil_wait", "GIL wait", COLUMN_TIME, COLUMN_OPTIONAL},
@@ -20,6 +17,9 @@ static const struct column columns[] = {
     {"peak", "at peak", COLUMN_BYTES, COLUMN_OPTIONAL},
     {"leaked", "leaked", COLUMN_BYTES, COLUMN_OPTIONAL},
     {"await", "await", COLUMN_TIME, COLUMN_OPTIONAL},
+    {"interpreter", "interp", COLUMN_VALUE, COLUMN_OPTIONAL},
+    {"native", "native", COLUMN_VALUE, COLUMN_OPTIONAL},
+    {"kernel", "kernel", COLUMN_VALUE, COLUMN_OPTIONAL},
     {"file", NULL, COLUMN_TEXT, 0},
     {"line", NULL, COLUMN_COUNT, 0},
     {NULL, "line", COLUMN_TEXT, COLUMN_DIM},
@@ -38,17 +38,18 @@ static void add_costs(const struct listing *listing, struct table *table,
     listing_share_cell(listing, table, line->totals[0]);
     listing_cost_cell(table, line->self);
     listing_cost_cell(table, line->totals[0]);
-    /* The split says nothing of native code that stays out of the kernel, or of waits. */
-    bool is_split =
-        !listing->is_text || (first->query.metric == &metrics[METRIC_CPU] &&
-                              first->profile->functions[line->function].kind == FUNCTION_PYTHON);
-    for (int domain = 0; domain < DOMAIN_COUNT; domain++)
-        listing_cost_cell(table, is_split || domain == DOMAIN_KERNEL ? line->domains[domain] : 0);
     int64_t others[METRIC_COUNT] = {0};
     for (size_t i = 1; i < arrlenu(listing->analyses); i++)
         others[listing->analyses[i]->query.metric - metrics] = line->totals[i];
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         listing_cost_cell(table, others[metric]);
+    /* In text, native code shows only its part in the kernel. */
+    bool is_python = first->profile->functions[line->function].kind == FUNCTION_PYTHON;
+    for (int domain = 0; domain < DOMAIN_COUNT; domain++) {
+        bool is_shown = first->query.metric == &metrics[METRIC_CPU] &&
+                        (!listing->is_text || is_python || domain == DOMAIN_KERNEL);
+        listing_cost_cell(table, is_shown ? line->domains[domain] : 0);
+    }
 }
 
 static size_t indent_of(const char *code)
