@@ -197,3 +197,11 @@ def test_waits_get_columns_and_can_be_the_metric(lab):
     assert row_with(by_wall, "sleep")["total_ns"] == sleep["wall_ns"]
     assert row_with(by_wall, "sum")["cpu_ns"] > 0
     assert "wall" in source(lab, "work", capture).stdout.splitlines()[2].split()
+
+
+def test_memory_gets_columns_and_can_be_the_metric(lab):
+    lab.write("app.py", "def work():\n    global kept\n    kept = bytearray(64 << 20)\nwork()\n")
+    capture = lab.record(find_python("system"), "app.py", flags=["--memory"])
+    assert row_with(rows_of(lab, "work", capture), "bytearray")["peak_bytes"] >= 64 << 20
+    rows = rows_of(lab, "work", capture, "--metric", "allocated")
+    assert row_with(rows, "bytearray")["total_bytes"] == pytest.approx(64 << 20, rel=0.05)
