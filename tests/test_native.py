@@ -190,7 +190,7 @@ def test_program_without_python(lab, command):
     assert stacks.weight("_start", "main (", "repeat", relax) > 80_000
     assert stacks.having(relax).share(call, inlined) > 0.5
     reading = stacks.having(f"shapes::relax(int) ({SHAPES}:{line_of('the read')})", "[kernel]")
-    assert reading.weight() > 50_000
+    assert reading.weight() > 30_000
     assert {function_name(stack[-2]) for stack in reading} <= {"read", "__libc_read"}
     assert not stacks.having(CUT, "relax")
 

@@ -133,7 +133,7 @@ def test_cpp_function_and_its_assembly(lab):
     call = row_with(rows, "// the call")
     assert call["callee"] == "shapes::Grid<...>::mix"
     assert call["total_ns"] > 50e6
-    assert row_with(rows_of(lab, "shapes::relax", capture), "// the read")["total_ns"] > 50e6
+    assert row_with(rows_of(lab, "shapes::relax", capture), "// the read")["total_ns"] > 30e6
     assert rows_of(lab, "src/shapes.cpp", capture)[0]["source"].startswith("// A program")
 
     instructions = rows_of(lab, "Grid<double>::relax", capture, "--asm", table="instructions")

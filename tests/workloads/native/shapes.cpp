@@ -31,9 +31,11 @@ __attribute__((noinline)) void relax(int file)
 }
 } // namespace shapes
 
+// Each piece of work is long: on a busy machine, a thread that reads its CPU clock often is
+// switched out between ticks, and so misses them.
 template <class Work> static void repeat(Work work)
 {
-    for (timespec used = {}; used.tv_nsec < 100000000;) {
+    for (timespec used = {}; !used.tv_sec && used.tv_nsec < 100000000;) {
         work();
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     }
@@ -41,10 +43,14 @@ template <class Work> static void repeat(Work work)
 
 int main()
 {
-    std::thread reader(
-        [file = open("/dev/zero", O_RDONLY)] { repeat([file] { shapes::relax(file); }); });
+    std::thread reader([file = open("/dev/zero", O_RDONLY)] {
+        repeat([file] {
+            for (int i = 0; i < 500; i++)
+                shapes::relax(file);
+        });
+    });
     shapes::Grid<double> grid;
     volatile double result;
-    repeat([&] { result = grid.relax(100000); });
+    repeat([&] { result = grid.relax(2000000); });
     reader.join();
 }
