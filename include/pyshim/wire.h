@@ -85,7 +85,7 @@ struct wire_measure {
 };
 
 /* Followed by the native frames, the Python frames and, if `copy_size` is not 0, by the
- * wire_registers of the last native frame and the stack from that frame's `sp` upwards. */
+ * wire_registers of the last native frame and the stack from RULES_RED_ZONE below its `sp`. */
 struct wire_sample {
     struct ring_record record;
     struct wire_thread thread;
