@@ -199,8 +199,7 @@ static bool start(struct launch_failure *failure)
     if (!is_inherited && !start_session(&settings, program, failure))
         return false;
     shim.period_ns = settings.period_ns;
-    shim.wants_wall = settings.wall;
-    waits_aim();
+    waits_choose(settings.wall);
     shim.wants_perf = settings.clock != SETTINGS_CLOCK_TIMER;
     shim.times_kernel = clocks_may_time_kernel();
     start_ns = time_now_ns(CLOCK_MONOTONIC);

@@ -1,11 +1,12 @@
 /* Each of these functions takes at most six integers or pointers and returns one, so a single
  * signature serves them all. The exported name is one jump through a table. Without --wall that
- * leads to libc, so the hook tests nothing and leaves no frame. */
+ * leads to libc, and callers that the loader binds later skip even the jump. */
 #include "hooks/waits.h"
 
 #include <errno.h>
 #include <pthread.h>
 
+#include "exports.h"
 #include "hooks/hook.h"
 #include "signal/state.h"
 
@@ -145,11 +146,20 @@ static call targets[FUNCTION_COUNT] = {FUNCTIONS(TARGET)};
     }
 FUNCTIONS(EXPORT)
 
-__attribute__((constructor(101))) void waits_aim(void)
+__attribute__((constructor(101))) static void find_reals(void)
 {
-#define AIM(name, style)                                                                           \
-    targets[NUMBER_##name] = shim.wants_wall ? timed_##name : reals[NUMBER_##name];
     for (enum function number = 0; number < FUNCTION_COUNT; number++)
         real_of(number);
-    FUNCTIONS(AIM)
+}
+
+void waits_choose(bool wants_wall)
+{
+#define ADDRESS(name, style) hook_##name,
+    static const call hooks[FUNCTION_COUNT] = {FUNCTIONS(ADDRESS)};
+    shim.wants_wall = wants_wall;
+    if (wants_wall)
+        return;
+    for (enum function number = 0; number < FUNCTION_COUNT; number++)
+        targets[number] = real_of(number);
+    exports_withdraw((const void *const *)hooks, FUNCTION_COUNT);
 }

@@ -2,7 +2,9 @@
 #ifndef PYSHIM_HOOKS_WAITS_H
 #define PYSHIM_HOOKS_WAITS_H
 
-/* Sends the hooks through their timed versions if shim.wants_wall, and else straight to libc. */
-void waits_aim(void);
+#include <stdbool.h>
+
+/* Once, at the start: the calls are timed from now on, or never. */
+void waits_choose(bool wants_wall);
 
 #endif

@@ -10,9 +10,12 @@
 #define THRESHOLD_MIN_NS 20000
 #define THRESHOLD_MAX_NS TIME_SECOND
 
-/* The threshold is set anew after this many stacks, or periods, by at most this factor. */
+/* The whole process aims at one stack in this many sampling periods. */
+#define PERIODS_A_STACK 2
+
+/* The threshold is set anew after this many stacks, or the time for them. */
 #define WINDOW 64
-#define THRESHOLD_STEP 4
+#define OVERLOAD_MAX 8
 
 /* No call that sleeps and is woken returns sooner. */
 #define SLOW_CALL_NS 2000
@@ -29,18 +32,18 @@ static struct {
     _Atomic uint32_t stacks;
 } window;
 
-/* Aims at one stack a period for the whole process: what one busy thread's CPU samples take. */
 static void adapt(uint64_t now_ns, uint32_t new_stacks)
 {
-    uint64_t stacks = new_stacks ? window.stacks += new_stacks : GET(window.stacks);
+    uint64_t stacks = new_stacks + atomic_fetch_add(&window.stacks, new_stacks);
+    uint64_t interval_ns = PERIODS_A_STACK * shim.period_ns;
     uint64_t length_ns = now_ns - GET(window.start_ns);
-    if ((int64_t)length_ns <= 0 || (stacks < WINDOW && length_ns < WINDOW * shim.period_ns))
+    if ((int64_t)length_ns <= 0 || (stacks < WINDOW && length_ns < WINDOW * interval_ns))
         return;
     SET(window.start_ns, now_ns);
     SET(window.stacks, 0);
     uint64_t old_ns = GET(threshold_ns);
-    uint64_t sixteenths = 16 * stacks * shim.period_ns / length_ns;
-    sixteenths = sixteenths < 16 * THRESHOLD_STEP ? sixteenths : 16 * THRESHOLD_STEP;
+    uint64_t sixteenths = 16 * stacks * interval_ns / length_ns;
+    sixteenths = sixteenths < 16 * OVERLOAD_MAX ? sixteenths : 16 * OVERLOAD_MAX;
     uint64_t new_ns = (old_ns + old_ns * sixteenths / 16) / 2;
     new_ns = new_ns < THRESHOLD_MAX_NS ? new_ns : THRESHOLD_MAX_NS;
     SET(threshold_ns, new_ns > THRESHOLD_MIN_NS ? new_ns : THRESHOLD_MIN_NS);

@@ -27,11 +27,12 @@ static int64_t unhooked_part(const struct wire_tally *last, const struct wire_ta
 {
     uint32_t blocked = tally->blocked - last->blocked;
     uint32_t hooked = tally->slow_calls - last->slow_calls;
-    if (hooked && blocked <= 2 * (uint64_t)hooked) /* such a call may block again for its mutex */
+    /* A wait for a lock may block any number of times, and so may its waker. */
+    if (blocked <= hooked || tally->called_ns[WAIT_GIL] > last->called_ns[WAIT_GIL] ||
+        tally->called_ns[WAIT_LOCK] > last->called_ns[WAIT_LOCK])
         return 0;
     double unhooked = blocked - hooked;
-    return blocked ? share_of(rest_ns, unhooked, unhooked + (tally->preempted - last->preempted))
-                   : 0;
+    return share_of(rest_ns, unhooked, unhooked + (tally->preempted - last->preempted));
 }
 
 bool ledger_add(struct ledger *ledger, const struct wire_tally *tally, bool is_seen_blocked)
