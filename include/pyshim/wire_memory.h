@@ -17,6 +17,8 @@
 
 /* From this size on every block is recorded, and stands for itself alone. */
 #define WIRE_LARGE_BYTES (1U << 20)
+/* The longest stretch of smaller ones that one sample is drawn from. */
+#define WIRE_STRETCH_MAX (4U << 20)
 
 /* In detail[1], above the id. */
 #define WIRE_BLOCK_SIZE_SHIFT (WIRE_BLOCK_ID_BITS + 1)

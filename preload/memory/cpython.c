@@ -1,118 +1,22 @@
 #include "memory/cpython.h"
 
-#include <string.h>
-
+#include "memory/pymem.h"
 #include "memory/redirect.h"
-#include "memory/track.h"
 #include "signal/guard.h"
 #include "signal/python_object.h"
 #include "signal/python_symbol.h"
 #include "signal/state.h"
 
-/* pymalloc passes larger requests to malloc, whose hook counts them. */
-#define PYMALLOC_BYTES_MAX 512
-/* What the debug hooks add to a request. */
-#define DEBUG_BYTES 24
-#define DEBUG_BYTES_3_7 32
-
-/* Up to 3.9; from 3.10 on; with huge pages. */
-#define ARENA_SIZES (256U << 10 | 1U << 20 | 2U << 20)
-
 #define PLACE_DEPTH 3
-
-/* PyMemAllocatorEx and PyMemAllocatorDomain. */
-struct allocator {
-    void *context;
-    void *(*malloc)(void *context, size_t size);
-    void *(*calloc)(void *context, size_t count, size_t size);
-    void *(*realloc)(void *context, void *block, size_t size);
-    void (*free)(void *context, void *block);
-};
-enum {
-    DOMAIN_MEM = 1,
-    DOMAIN_OBJECT = 2,
-};
 
 struct interpreter {
     const struct link_map *object; /* NULL if there is none */
     uint32_t generation;
     int (*is_finalizing)(void);
-    const char *(*allocator_name)(void); /* NULL once anyone has hooked them */
-    void (*get_allocator)(int domain, struct allocator *allocator);
-    void (*set_allocator)(int domain, struct allocator *allocator);
-    size_t debug_bytes;
+    struct pymem_api pymem;
 };
 
 static struct interpreter interpreter;
-static struct allocator real_mem, real_object;
-static size_t served_bytes_max; /* by the interpreter itself */
-
-#define DOMAIN_HOOKS(domain)                                                                       \
-    TRACK_ALLOCATOR(count_##domain##_malloc, (void *context, size_t size), (context, size), size,  \
-                    real_##domain.malloc);                                                         \
-    TRACK_ALLOCATOR(count_##domain##_calloc, (void *context, size_t count, size_t size),           \
-                    (context, count, size), sampler_product(count, size), real_##domain.calloc);   \
-    TRACK_DEALLOCATOR(hook_##domain##_free, (void *context, void *block), (context, block),        \
-                      real_##domain.free);                                                         \
-    static void *hook_##domain##_malloc(void *context, size_t size)                                \
-    {                                                                                              \
-        return __builtin_expect(size <= PYMALLOC_BYTES_MAX - DEBUG_BYTES_3_7, 1) ||                \
-                       size <= served_bytes_max                                                    \
-                   ? count_##domain##_malloc(context, size)                                        \
-                   : real_##domain.malloc(context, size);                                          \
-    }                                                                                              \
-    static void *hook_##domain##_calloc(void *context, size_t count, size_t size)                  \
-    {                                                                                              \
-        return sampler_product(count, size) <= served_bytes_max                                    \
-                   ? count_##domain##_calloc(context, count, size)                                 \
-                   : real_##domain.calloc(context, count, size);                                   \
-    }                                                                                              \
-    static void *hook_##domain##_realloc(void *context, void *old, size_t size)                    \
-    {                                                                                              \
-        return resize(&real_##domain, context, old, size, __builtin_return_address(0));            \
-    }                                                                                              \
-    static const struct allocator hooks_##domain = {NULL, hook_##domain##_malloc,                  \
-                                                    hook_##domain##_calloc,                        \
-                                                    hook_##domain##_realloc, hook_##domain##_free}
-
-/* Whether this reaches malloc's hooks depends on where the old block was, so they keep quiet. */
-static inline void *resize(const struct allocator *real, void *context, void *old, size_t size,
-                           const void *caller)
-{
-    uint32_t id = blocks_may_have(old) ? blocks_detach(old) : 0;
-    sampler_muted++;
-    void *block = real->realloc(context, old, size);
-    sampler_muted--;
-    track_resize(id, old, block, size, caller);
-    return block;
-}
-
-DOMAIN_HOOKS(mem);
-DOMAIN_HOOKS(object);
-
-/* The context stays, so a thread that allocates meanwhile may see any mix of old and new. */
-static void hook_domain(int domain, struct allocator *real, struct allocator hooks)
-{
-    interpreter.get_allocator(domain, real);
-    hooks.context = real->context;
-    interpreter.set_allocator(domain, &hooks);
-}
-
-static void hook_allocators(void)
-{
-    static atomic_flag is_hooking = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&is_hooking))
-        return;
-    const char *name = interpreter.allocator_name();
-    bool is_mimalloc = name && strstr(name, "mimalloc");
-    if (is_mimalloc || (name && strstr(name, "pymalloc"))) {
-        size_t added = strstr(name, "debug") ? interpreter.debug_bytes : 0;
-        served_bytes_max = is_mimalloc ? SIZE_MAX : PYMALLOC_BYTES_MAX - added;
-        hook_domain(DOMAIN_MEM, &real_mem, hooks_mem);
-        hook_domain(DOMAIN_OBJECT, &real_object, hooks_object);
-    }
-    atomic_flag_clear(&is_hooking);
-}
 
 static void *look_up(const struct link_map *object, const char *name)
 {
@@ -130,12 +34,12 @@ static void find(void *unused)
     void *name = look_up(object, "_PyMem_GetCurrentAllocatorName");
     /* Threads that race here store the same values, and the two that are tested come last. */
     interpreter.is_finalizing = is_finalizing ? is_finalizing : look_up(object, "_Py_IsFinalizing");
-    interpreter.allocator_name = name ? name : look_up(object, "_PyMem_GetAllocatorsName");
-    interpreter.debug_bytes = name ? DEBUG_BYTES : DEBUG_BYTES_3_7;
-    interpreter.get_allocator = look_up(object, "PyMem_GetAllocator");
-    interpreter.set_allocator = (void *)setter.address;
+    interpreter.pymem.name = name ? name : look_up(object, "_PyMem_GetAllocatorsName");
+    interpreter.pymem.is_3_7 = !name;
+    interpreter.pymem.get = look_up(object, "PyMem_GetAllocator");
+    interpreter.pymem.set = (void *)setter.address;
     atomic_thread_fence(memory_order_release);
-    interpreter.object = interpreter.is_finalizing && interpreter.allocator_name ? object : NULL;
+    interpreter.object = interpreter.is_finalizing && interpreter.pymem.name ? object : NULL;
     interpreter.generation = generation;
 }
 
@@ -149,12 +53,11 @@ static bool has_interpreter(void)
 
 bool cpython_claims_mapping(size_t size, const void *caller)
 {
-    if (size < (256U << 10) || !has_interpreter() ||
+    if (size < PYMEM_ARENA_BYTES_MIN || !has_interpreter() ||
         !redirect_segment(interpreter.object, PT_LOAD, (uintptr_t)caller))
         return false;
-    hook_allocators();
-    bool is_arena = size & ARENA_SIZES && !(size & (size - 1));
-    return served_bytes_max == SIZE_MAX || (served_bytes_max && is_arena);
+    pymem_hook(&interpreter.pymem);
+    return pymem_is_arena(size);
 }
 
 static void ask_finalizing(void *answer)
@@ -175,7 +78,7 @@ void cpython_watch(uint64_t now_ns)
     atomic_store(teardown_ns, is_finalizing ? now_ns : 0);
     /* A new interpreter may have reset its allocators, and needs no new mapping for a while. */
     if (!is_finalizing)
-        hook_allocators();
+        pymem_hook(&interpreter.pymem);
 }
 
 struct place {

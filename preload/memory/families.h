@@ -5,6 +5,7 @@
 #include "memory/redirect.h"
 
 extern const struct redirect malloc_family[];
+bool malloc_is_hooked(void);
 
 /* What libc and the C++ libraries build on malloc, but another allocator serves by itself. */
 extern const struct redirect malloc_extras[];

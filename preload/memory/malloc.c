@@ -10,10 +10,12 @@
 /* Further arguments, such as an alignment, are passed on in their registers. */
 #define SIZE_FIRST(name)                                                                           \
     static void *(*real_##name)(size_t, size_t, size_t);                                           \
-    TRACK_ALLOCATOR(hook_##name, (size_t size, size_t b, size_t c), (size, b, c), size, real_##name)
+    TRACK_ALLOCATOR(hook_##name, (size_t size, size_t b, size_t c), (size, b, c), size,            \
+                    real_##name, real_##name(size, b, c))
 #define SIZE_SECOND(name, bytes)                                                                   \
     static void *(*real_##name)(size_t, size_t);                                                   \
-    TRACK_ALLOCATOR(hook_##name, (size_t a, size_t size), (a, size), bytes, real_##name)
+    TRACK_ALLOCATOR(hook_##name, (size_t a, size_t size), (a, size), bytes, real_##name,           \
+                    real_##name(a, size))
 #define BLOCK_FIRST(name)                                                                          \
     static void (*real_##name)(void *, size_t, size_t);                                            \
     TRACK_DEALLOCATOR(hook_##name, (void *block, size_t b, size_t c), (block, b, c), real_##name)
@@ -23,8 +25,8 @@
     {                                                                                              \
         uint32_t id = blocks_may_have(old) ? blocks_detach(old) : 0;                               \
         void *block = real_##name(old, b, c);                                                      \
-        track_resize(id, old, block, bytes, __builtin_return_address(0));                          \
-        return block;                                                                              \
+        uint64_t weight = track_resize(id, old, block, bytes, __builtin_return_address(0));        \
+        return weight ? track_new(block, bytes, weight) : block;                                   \
     }                                                                                              \
     struct track_takes_a_semicolon
 
@@ -60,6 +62,11 @@ const struct redirect malloc_family[] = {
     REDIRECT("posix_memalign", posix_memalign),
     {0},
 };
+
+bool malloc_is_hooked(void)
+{
+    return real_malloc;
+}
 
 /* Every form of operator delete and operator new, then C23's frees and jemalloc's own. */
 #define EXTRA_FREES(each)                                                                          \

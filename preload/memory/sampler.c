@@ -5,13 +5,14 @@
 #include "signal/arch.h"
 #include "signal/sample.h"
 
-/* The first stage lets about 100,000 allocations a second through in each range. */
+/* The first stage lets some 10,000 allocations a second through in a busy range. */
 #define RANGE_STRETCH_MIN 4096U
-#define RANGE_STRETCH_MAX (64U * 1024)
-#define RANGE_SHARE 131072
+#define RANGE_STRETCH_MAX_SMALL (32U << 10)
+#define RANGE_STRETCH_MAX (256U << 10)
+#define RANGE_SHARE 16384
 
 /* The second takes about 1,000 samples a second at a busy site, and 3,000 in a busy thread. */
-#define SITE_STRETCH_MIN (16U * 1024)
+#define SITE_STRETCH_MIN (16U << 10)
 #define SITE_SHARE 2048
 #define THREAD_SAMPLES 2048
 /* This keeps the count of blocks in step with the logarithm of the heap. */
@@ -56,16 +57,17 @@ static void begin_thread(struct sampler_state *state, struct wire_thread id)
 {
     state->serial = id.serial;
     state->random = wire_mix(time_now_ns(CLOCK_MONOTONIC), id.tid);
-    for (int i = 0; i < SAMPLER_RANGES; i++)
+    for (size_t i = 0; i < SAMPLER_RANGES; i++)
         state->ranges[i].stream.weight = 0;
 }
 
-static uint64_t weigh_in_range(struct sampler_state *state, unsigned range)
+static uint64_t weigh_in_range(struct sampler_state *state, size_t range)
 {
+    uint64_t most = range < SAMPLER_SMALL_RANGES ? RANGE_STRETCH_MAX_SMALL : RANGE_STRETCH_MAX;
     struct recent *recent = &state->ranges[range].recent;
     uint64_t length = RANGE_STRETCH_MIN + recent_bytes(recent, state->epoch) / RANGE_SHARE;
     uint64_t weight = stream_weigh(&state->ranges[range].stream, &sampler_countdowns[range],
-                                   (uint32_t)least(length, RANGE_STRETCH_MAX), draw(state));
+                                   (uint32_t)least(length, most), draw(state));
     recent_add(recent, weight);
     return weight;
 }
@@ -81,7 +83,7 @@ static uint64_t weigh_at_site(struct sampler_state *state, struct sampler_site *
     uint64_t samples = recent_bytes(&state->samples, state->epoch) >> 10;
     length += length * samples / THREAD_SAMPLES * samples / THREAD_SAMPLES;
     uint64_t weight = stream_weigh(&site->stream, &site->countdown,
-                                   (uint32_t)least(length, WIRE_LARGE_BYTES), draw(state));
+                                   (uint32_t)least(length, WIRE_STRETCH_MAX), draw(state));
     recent_add(&site->recent, weight);
     return weight;
 }
@@ -91,7 +93,7 @@ uint64_t sampler_weigh(size_t size, const void *caller)
     struct thread *thread = this_thread;
     if (size >= WIRE_LARGE_BYTES)
         return thread && !sampler_muted && size < WIRE_BLOCK_SIZE_MAX ? size : 0;
-    unsigned range = sampler_range(size);
+    size_t range = sampler_range(size);
     if (!thread) {
         sampler_countdowns[range] = RANGE_STRETCH_MIN;
         return 0;

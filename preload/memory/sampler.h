@@ -12,8 +12,11 @@
 #include "memory/stream.h"
 #include "pyshim/wire_memory.h"
 
+/* Small sizes have a range for every 64 bytes, and the others one for each power of two. */
 #define SAMPLER_SMALL_BITS 10
-#define SAMPLER_RANGES 11 /* the small sizes, then each power of two below WIRE_LARGE_BYTES */
+#define SAMPLER_STEP_BITS 6
+#define SAMPLER_SMALL_RANGES (1U << (SAMPLER_SMALL_BITS - SAMPLER_STEP_BITS))
+#define SAMPLER_RANGES (SAMPLER_SMALL_RANGES + 10)
 #define SAMPLER_SITES 1024
 
 /* A sum that is halved every second or so. */
@@ -48,18 +51,20 @@ extern _Thread_local int64_t sampler_countdowns[SAMPLER_RANGES];
 /* Above 0 while the thread's allocations are being counted by a hook further out. */
 extern _Thread_local unsigned sampler_muted;
 
-static inline unsigned sampler_range(size_t size)
+/* For a size below WIRE_LARGE_BYTES. */
+static inline size_t sampler_range(size_t size)
 {
     return __builtin_expect(size >> SAMPLER_SMALL_BITS == 0, 1)
-               ? 0
-               : 64 - SAMPLER_SMALL_BITS - (unsigned)__builtin_clzl(size);
+               ? size >> SAMPLER_STEP_BITS
+               : SAMPLER_SMALL_RANGES + 63 - SAMPLER_SMALL_BITS - (size_t)__builtin_clzl(size);
 }
 
 /* Every allocation starts here. If this returns false, sampler_weigh must follow. */
 static inline bool sampler_skips(size_t size)
 {
     if (__builtin_expect(size >> SAMPLER_SMALL_BITS == 0, 1))
-        return __builtin_expect((sampler_countdowns[0] -= (int64_t)size) >= 0, 1);
+        return __builtin_expect(
+            (sampler_countdowns[size >> SAMPLER_STEP_BITS] -= (int64_t)size) >= 0, 1);
     return size < WIRE_LARGE_BYTES &&
            (sampler_countdowns[sampler_range(size)] -= (int64_t)size) >= 0;
 }

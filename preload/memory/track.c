@@ -26,21 +26,20 @@ static bool is_near(size_t size, size_t other)
     return (size > other ? size - other : other - size) < size / RESIZE_IGNORED;
 }
 
-void track_resize(uint32_t id, const void *old, void *block, size_t size, const void *caller)
+uint64_t track_resize(uint32_t id, const void *old, void *block, size_t size, const void *caller)
 {
     bool has_failed = !block && size;
     if (id && (has_failed || (block == old && is_near(blocks_size(id), size)))) {
         blocks_attach(id);
-        return;
+        return 0;
     }
     if (id)
         blocks_shrink(id, blocks_size(id), PAGEMAP_UNKNOWN);
     if (!block)
-        return;
+        return 0;
     uint64_t weight = sampler_skips(size) ? 0 : sampler_weigh(size, caller);
-    if (weight)
-        track_new(block, size, weight);
-    else if (size >= RESIZED_BYTES_MIN && block == old && !sampler_muted &&
-             (id = blocks_new((uintptr_t)block, size, 0)))
+    if (!weight && size >= RESIZED_BYTES_MIN && block == old && !sampler_muted &&
+        (id = blocks_new((uintptr_t)block, size, 0)))
         blocks_attach(id);
+    return weight;
 }

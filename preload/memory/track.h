@@ -5,13 +5,14 @@
 #include "memory/blocks.h"
 #include "memory/sampler.h"
 
-/* Defines a hook that returns `call`, a new block of `size` bytes. Its quick path needs no stack
- * frame, and leaves by a jump. The parameters and arguments stand in parentheses. */
-#define TRACK_ALLOCATOR(name, parameters, arguments, size, call)                                   \
-    __attribute__((noinline, cold)) static void *name##_sampled parameters                         \
+/* Defines a hook that returns `call`, a new block of `size` bytes, or `sampled_call` if that is to
+ * be recorded. Its quick path needs no stack frame, and leaves by a jump. The parameters and
+ * arguments stand in parentheses. */
+#define TRACK_ALLOCATOR(name, parameters, arguments, size, call, sampled_call)                     \
+    __attribute__((noinline)) static void *name##_sampled parameters                               \
     {                                                                                              \
         uint64_t weight = sampler_weigh(size, __builtin_return_address(0));                        \
-        return weight ? track_new(call arguments, size, weight) : call arguments;                  \
+        return weight ? track_new(sampled_call, size, weight) : call arguments;                    \
     }                                                                                              \
     static void *name parameters                                                                   \
     {                                                                                              \
@@ -21,7 +22,7 @@
 
 /* The same for a function that frees `block`. */
 #define TRACK_DEALLOCATOR(name, parameters, arguments, call)                                       \
-    __attribute__((noinline, cold)) static void name##_sampled parameters                          \
+    __attribute__((noinline)) static void name##_sampled parameters                                \
     {                                                                                              \
         track_free(block);                                                                         \
         call arguments;                                                                            \
@@ -42,7 +43,7 @@ void *track_new(void *block, size_t size, uint64_t weight);
 void track_free(const void *block);
 
 /* Follows a realloc of `old`, for which blocks_detach gave `id` beforehand. `block` is its result.
- * The block then belongs to the caller's stack. */
-void track_resize(uint32_t id, const void *old, void *block, size_t size, const void *caller);
+ * The block then belongs to the caller's stack: returns the weight for track_new, or 0. */
+uint64_t track_resize(uint32_t id, const void *old, void *block, size_t size, const void *caller);
 
 #endif

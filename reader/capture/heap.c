@@ -72,7 +72,7 @@ bool heap_add(struct image *image, struct lane *lane, const struct wire_sample *
         .time_ns = measure->time_ns > heap->settled_ns ? measure->time_ns : heap->settled_ns,
     };
     bool is_large = block.size >= WIRE_LARGE_BYTES;
-    if (!block.size || block.weight > (is_large ? block.size : 4 * (uint64_t)WIRE_LARGE_BYTES) ||
+    if (!block.size || block.weight > (is_large ? block.size : 3 * (uint64_t)WIRE_STRETCH_MAX) ||
         arrlenu(heap->blocks) >= WIRE_BLOCKS_MAX)
         return false;
     block.look_ns = is_large ? block.time_ns + LOOK_AGE_NS : LOOK_NEVER;
