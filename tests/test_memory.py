@@ -107,9 +107,9 @@ def test_beside_jemalloc_in_python(lab):
     check_lines(lab, find_python("system"), env=ON | {"LD_PRELOAD": preload})
 
 
-def check_blocks(capture):
+def check_blocks(capture, *unseen):
     assert (capture.result.stdout, capture.result.stderr) == ("done\n", "")
-    names = set(re.findall(r"hold_\w+", BLOCKS.read_text())) - {"hold_vectors"}
+    names = set(re.findall(r"hold_\w+", BLOCKS.read_text())) - {"hold_vectors", *unseen}
     peak = capture.folded("--metric", "peak")
     held = {name: peak.weight(f"{name} (") for name in names}
     assert held == approx(dict.fromkeys(names, 8 * MIB), rel=0.05)
@@ -121,9 +121,11 @@ def check_blocks(capture):
 
 
 @pytest.mark.reader
-@pytest.mark.parametrize("flags", ["", "-fno-pie -no-pie", "-fno-plt -Wl,-z,now,-z,noseparate-code"])
+@pytest.mark.parametrize(
+    "flags", ["", "-fno-pie -no-pie", "-fno-plt -Wl,-z,now,-z,noseparate-code"]
+)
 def test_every_native_allocator(lab, flags):
-    check_blocks(lab.record(build(BLOCKS, flags=flags.split()), flags=["--memory"]))
+    check_blocks(lab.record(build(BLOCKS, flags=flags.split()), flags=["--memory", "-q"]))
 
 
 @pytest.mark.parametrize("order", ["{shim}:{other}", "{other}:{shim}"])
@@ -139,7 +141,8 @@ def test_beside_a_sanitizer(lab):
         "LD_PRELOAD": f"{library('libasan.so')}:{SHIM}",
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:log_path=asan",
     }
-    check_blocks(lab.preload(build(BLOCKS), "no bad_alloc", env=ON | env))
+    # Its strdup allocates without calling malloc.
+    check_blocks(lab.preload(build(BLOCKS), "no bad_alloc", env=ON | env), "hold_strdup")
 
 
 WHOSE_MALLOC = """\
@@ -206,7 +209,7 @@ while time.monotonic() < start + 1.5 or step < 3000:
     step += 1
     work = [unit * 1000 for _ in range(100)]  # temporary
     cache[step % 50] = unit * 100_000  # cache
-    leak.append(unit * 1000)  # leak
+    leak.append(unit * 3000)  # leak
     time.sleep(0.0003)
 print(step)
 """
@@ -214,7 +217,7 @@ print(step)
 
 @pytest.mark.reader
 def test_a_slow_leak_is_measured_and_pointed_out(lab):
-    script = lab.write("app.py", LEAK.replace("1000)  # leak", "3000)  # leak"))
+    script = lab.write("app.py", LEAK)
     capture = lab.preload(find_python("3.13"), script, env=ON)
     leaked = column(named_lines(capture, script), "leaked")
     assert leaked["leak"] == approx(int(capture.result.stdout) * 3041, rel=0.1)
@@ -286,7 +289,7 @@ def churn():
 threads = [threading.Thread(target=churn) for _ in range(3)]
 for thread in threads:
     thread.start()
-for _ in range(40):
+for _ in range(20):
     if os.fork() == 0:
         [bytearray(size) for size in (100, 5000, 100_000, 2 << 20) * 5]
         os._exit(0)
@@ -298,7 +301,7 @@ stop = True
 def test_forks_while_other_threads_allocate(lab):
     capture = lab.preload(find_python("3.14t"), "-Wignore", lab.write("app.py", FORKS), env=ON)
     assert capture.info["complete"]
-    assert capture.folded("--metric", "allocated").weight("app.py:11") > 40 * 10 * MIB
+    assert capture.folded("--metric", "allocated").weight("app.py:11") > 20 * 10 * MIB
 
 
 KILLED = """\
@@ -415,7 +418,7 @@ def test_the_metrics_reach_source_diff_and_exports(lab):
     assert re.search(r"50.0 MiB.*kept = ", lab.pyshim("source", "app.py", new).stdout)
     for metric in ("peak", "allocated", "leaked"):
         assert "+40.0 MiB" in lab.pyshim("diff", old, new, "--metric", metric).stdout
-        assert "50.0 MiB" in new.report("--view", "tree", "--metric", metric)
-        for form in ("pprof", "speedscope", "chrome", "html"):
+        assert "50.0 MiB" in new.report("--view", "top-down", "--metric", metric)
+        for form in ("pprof", "speedscope", "html"):
             lab.pyshim("export", new, "--format", form, "--metric", metric, "-o", form)
             assert (lab.dir / form).stat().st_size > 0

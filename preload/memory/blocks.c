@@ -26,7 +26,8 @@ struct entry {
     uint64_t weight;
     uint64_t brief_until; /* in its thread's count of bytes */
     uint32_t serial;      /* of that thread */
-    uint32_t next;        /* in its bucket, or among the ended */
+    bool is_certain;
+    uint32_t next; /* in its bucket, or among the ended */
 };
 
 struct table {
@@ -118,7 +119,7 @@ uint32_t blocks_new(uintptr_t address, size_t size, uint64_t weight)
     uint32_t id = take_id(weight);
     if (id) {
         table->entries[id] = (struct entry){
-            address, size, weight, thread->memory.bytes + weight / 4, thread->id.serial, 0};
+            address, size, weight, thread->memory.bytes + weight / 4, .serial = thread->id.serial};
         atomic_store_explicit(&table->shared->blocks[id].cut_pages, 0, memory_order_relaxed);
         add_held(weight);
     }
@@ -190,9 +191,10 @@ uint32_t blocks_detach(const void *block)
     return id;
 }
 
-void blocks_attach(uint32_t id)
+void blocks_attach(uint32_t id, bool is_certain)
 {
     struct entry *entry = &table->entries[id];
+    entry->is_certain = is_certain;
     /* One whose free went round the hooks. */
     uint32_t stale = blocks_detach((const void *)entry->address);
     if (stale)
@@ -209,6 +211,11 @@ void blocks_attach(uint32_t id)
 size_t blocks_size(uint32_t id)
 {
     return table->entries[id].size;
+}
+
+bool blocks_is_certain(uint32_t id)
+{
+    return table->entries[id].is_certain;
 }
 
 static bool may_look(void)

@@ -37,11 +37,13 @@ uint32_t blocks_new(uintptr_t address, size_t size, uint64_t weight);
 /* Takes back an id that the reader has not heard of. */
 void blocks_withdraw(uint32_t id);
 
-/* Files a block under its address, and takes it out again: 0 if there is none. */
-void blocks_attach(uint32_t id);
+/* Files a block under its address, and takes it out again: 0 if there is none.
+ * `is_certain` says that it would be there even if it had not been sampled. */
+void blocks_attach(uint32_t id, bool is_certain);
 uint32_t blocks_detach(const void *block);
 
 size_t blocks_size(uint32_t id);
+bool blocks_is_certain(uint32_t id);
 
 /* For the reader, who may come too late: see pagemap_untouched. Only the largest are looked at. */
 unsigned blocks_untouched(const void *block, size_t size);

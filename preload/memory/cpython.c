@@ -10,8 +10,8 @@
 #define PLACE_DEPTH 3
 
 struct interpreter {
-    const struct link_map *object; /* NULL if there is none */
-    uint32_t generation;
+    const struct link_map *object;
+    _Atomic uint32_t generation; /* of the module list in which it was found, or 0 */
     int (*is_finalizing)(void);
     struct pymem_api pymem;
 };
@@ -23,32 +23,34 @@ static void *look_up(const struct link_map *object, const char *name)
     return (void *)python_symbol_find(object, name).address;
 }
 
-static void find(void *unused)
+static void find(void *result)
 {
-    (void)unused;
     uint32_t generation = atomic_load(&shim.modules.generation);
     struct python_symbol setter =
         python_symbol_find(shim.modules.loader->r_map, "PyMem_SetAllocator");
     const struct link_map *object = setter.object;
     void *is_finalizing = look_up(object, "Py_IsFinalizing");
+    is_finalizing = is_finalizing ? is_finalizing : look_up(object, "_Py_IsFinalizing");
     void *name = look_up(object, "_PyMem_GetCurrentAllocatorName");
-    /* Threads that race here store the same values, and the two that are tested come last. */
-    interpreter.is_finalizing = is_finalizing ? is_finalizing : look_up(object, "_Py_IsFinalizing");
-    interpreter.pymem.name = name ? name : look_up(object, "_PyMem_GetAllocatorsName");
-    interpreter.pymem.is_3_7 = !name;
-    interpreter.pymem.get = look_up(object, "PyMem_GetAllocator");
-    interpreter.pymem.set = (void *)setter.address;
-    atomic_thread_fence(memory_order_release);
-    interpreter.object = interpreter.is_finalizing && interpreter.pymem.name ? object : NULL;
-    interpreter.generation = generation;
+    struct pymem_api pymem = {name ? name : look_up(object, "_PyMem_GetAllocatorsName"),
+                              look_up(object, "PyMem_GetAllocator"), (void *)setter.address, !name};
+    if (!is_finalizing || !pymem.name || !pymem.get)
+        return;
+    /* Threads that race here store the same values. */
+    interpreter.is_finalizing = is_finalizing;
+    interpreter.pymem = pymem;
+    interpreter.object = object;
+    atomic_store(&interpreter.generation, generation);
+    *(bool *)result = true;
 }
 
 /* A library may have been unloaded since it was found. */
 static bool has_interpreter(void)
 {
-    if (interpreter.object && interpreter.generation == atomic_load(&shim.modules.generation))
-        return true;
-    return guard_run(find, NULL) && interpreter.object;
+    bool is_found = atomic_load(&interpreter.generation) == atomic_load(&shim.modules.generation);
+    if (!is_found)
+        guard_run(find, &is_found);
+    return is_found;
 }
 
 bool cpython_claims_mapping(size_t size, const void *caller)

@@ -25,8 +25,9 @@
     {                                                                                              \
         uint32_t id = blocks_may_have(old) ? blocks_detach(old) : 0;                               \
         void *block = real_##name(old, b, c);                                                      \
-        uint64_t weight = track_resize(id, old, block, bytes, __builtin_return_address(0));        \
-        return weight ? track_new(block, bytes, weight) : block;                                   \
+        if (track_resize(id, old, block, bytes))                                                   \
+            track_resized(block, bytes, sampler_count(bytes, __builtin_return_address(0)));        \
+        return block;                                                                              \
     }                                                                                              \
     struct track_takes_a_semicolon
 
@@ -43,7 +44,7 @@ static int (*real_posix_memalign)(void **, size_t, size_t);
 
 static int hook_posix_memalign(void **block, size_t alignment, size_t size)
 {
-    uint64_t weight = sampler_skips(size) ? 0 : sampler_weigh(size, __builtin_return_address(0));
+    uint64_t weight = sampler_count(size, __builtin_return_address(0));
     int failure = real_posix_memalign(block, alignment, size);
     if (weight && !failure)
         track_new(*block, size, weight);

@@ -136,7 +136,7 @@ static void add_range(const void *address, size_t size, bool is_reserved, const 
     struct range parts[2] = {{span.start, span.end, .is_reserved = is_reserved}};
     size = span.end - span.start;
     remove_ranges(&span);
-    uint64_t weight = is_reserved || sampler_skips(size) ? 0 : sampler_weigh(size, caller);
+    uint64_t weight = is_reserved ? 0 : sampler_count(size, caller);
     parts[0].block = weight ? sampler_record(address, size, weight) : 0;
     if (!lock())
         return;

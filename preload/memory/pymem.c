@@ -68,10 +68,13 @@ static inline void *resize(const struct pymem_allocator *real, void *context, vo
     sampler_muted++;
     void *block = real->realloc(context, old, size);
     sampler_muted--;
-    uint64_t weight = track_resize(id, old, block, size, caller);
+    if (!track_resize(id, old, block, size))
+        return block;
+    uint64_t weight = sampler_count(size, caller);
     if (weight && samples_from_malloc && size <= PYMALLOC_BYTES_MAX)
         block = move_to_malloc(real, context, block, size);
-    return weight ? track_new(block, size, weight) : block;
+    track_resized(block, size, weight);
+    return block;
 }
 
 #define DOMAIN_HOOKS(domain)                                                                       \

@@ -72,6 +72,12 @@ static inline bool sampler_skips(size_t size)
 /* 0 if the allocation is not to be recorded after all. */
 uint64_t sampler_weigh(size_t size, const void *caller);
 
+/* Both steps, for a hook that needs a stack frame anyway. */
+static inline uint64_t sampler_count(size_t size, const void *caller)
+{
+    return sampler_skips(size) ? 0 : sampler_weigh(size, caller);
+}
+
 /* Sends the calling thread's stack for a block. Returns the block's id, or 0 if it was lost. */
 uint32_t sampler_record(const void *block, size_t size, uint64_t weight);
 

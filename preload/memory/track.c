@@ -1,16 +1,17 @@
 #include "memory/track.h"
 
 /* `text += letter` reallocates for each letter. To record the whole block each time would take
- * time in proportion to its size, so one this large is remembered even if it is not sampled, and
- * is left as it was until its size has changed by this fraction. */
-#define RESIZED_BYTES_MIN 8192
+ * time in proportion to its size, so a block is left as it was until its size has changed by this
+ * fraction. That is fair only where the block would be known whether sampled or not: if it is
+ * large, or if a realloc has made it at least this big. */
 #define RESIZE_IGNORED 64
+#define RESIZED_BYTES_MIN 8192
 
 void *track_new(void *block, size_t size, uint64_t weight)
 {
     uint32_t id = block ? sampler_record(block, size, weight) : 0;
     if (id)
-        blocks_attach(id);
+        blocks_attach(id, size >= WIRE_LARGE_BYTES);
     return block;
 }
 
@@ -26,20 +27,25 @@ static bool is_near(size_t size, size_t other)
     return (size > other ? size - other : other - size) < size / RESIZE_IGNORED;
 }
 
-uint64_t track_resize(uint32_t id, const void *old, void *block, size_t size, const void *caller)
+bool track_resize(uint32_t id, const void *old, const void *block, size_t size)
 {
+    if (!id)
+        return block;
     bool has_failed = !block && size;
-    if (id && (has_failed || (block == old && is_near(blocks_size(id), size)))) {
-        blocks_attach(id);
-        return 0;
+    if (has_failed || (block == old && blocks_is_certain(id) && is_near(blocks_size(id), size))) {
+        blocks_attach(id, blocks_is_certain(id));
+        return false;
     }
+    blocks_shrink(id, blocks_size(id), PAGEMAP_UNKNOWN);
+    return block;
+}
+
+void track_resized(const void *block, size_t size, uint64_t weight)
+{
+    bool is_certain = size >= RESIZED_BYTES_MIN && !sampler_muted;
+    uint32_t id = weight       ? sampler_record(block, size, weight)
+                  : is_certain ? blocks_new((uintptr_t)block, size, 0)
+                               : 0;
     if (id)
-        blocks_shrink(id, blocks_size(id), PAGEMAP_UNKNOWN);
-    if (!block)
-        return 0;
-    uint64_t weight = sampler_skips(size) ? 0 : sampler_weigh(size, caller);
-    if (!weight && size >= RESIZED_BYTES_MIN && block == old && !sampler_muted &&
-        (id = blocks_new((uintptr_t)block, size, 0)))
-        blocks_attach(id);
-    return weight;
+        blocks_attach(id, is_certain);
 }

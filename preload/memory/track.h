@@ -42,8 +42,9 @@ void *track_new(void *block, size_t size, uint64_t weight);
 /* Comes before the free itself, after which another thread may be given the address. */
 void track_free(const void *block);
 
-/* Follows a realloc of `old`, for which blocks_detach gave `id` beforehand. `block` is its result.
- * The block then belongs to the caller's stack: returns the weight for track_new, or 0. */
-uint64_t track_resize(uint32_t id, const void *old, void *block, size_t size, const void *caller);
+/* Follows a realloc of `old`, for which blocks_detach gave `id` beforehand. Returns whether its
+ * result, `block`, counts as a new block: the caller then weighs it and calls track_resized. */
+bool track_resize(uint32_t id, const void *old, const void *block, size_t size);
+void track_resized(const void *block, size_t size, uint64_t weight);
 
 #endif

@@ -35,17 +35,50 @@ struct alignas(256) Wide {
     char bytes[256];
 };
 
-KEEP void hold_malloc() { hold(64, malloc); }
-KEEP void hold_large() { hold(2 * MIB, malloc); }
-KEEP void hold_calloc() { hold(4096, [](size_t size) { return calloc(size / 8, 8); }); }
-KEEP void hold_memalign() { hold(2048, [](size_t size) { return memalign(64, size); }); }
-KEEP void hold_aligned_alloc() { hold(512, [](size_t size) { return aligned_alloc(64, size); }); }
-KEEP void hold_valloc() { hold(8192, valloc); }
-KEEP void hold_new() { hold(128, [](size_t size) { return operator new(size); }); }
-KEEP void hold_new_array() { hold(32768, [](size_t size) { return new char[size]; }); }
-KEEP void hold_new_aligned() { hold(sizeof(Wide), [](size_t) { return new (std::nothrow) Wide; }); }
-KEEP void hold_mmap() { hold(EACH, [](size_t size) { return map(size); }); }
-KEEP void hold_small_mmaps() { hold(16384, [](size_t size) { return map(size); }); }
+KEEP void hold_malloc()
+{
+    hold(64, malloc);
+}
+KEEP void hold_large()
+{
+    hold(2 * MIB, malloc);
+}
+KEEP void hold_calloc()
+{
+    hold(4096, [](size_t size) { return calloc(size / 8, 8); });
+}
+KEEP void hold_memalign()
+{
+    hold(2048, [](size_t size) { return memalign(64, size); });
+}
+KEEP void hold_aligned_alloc()
+{
+    hold(512, [](size_t size) { return aligned_alloc(64, size); });
+}
+KEEP void hold_valloc()
+{
+    hold(8192, valloc);
+}
+KEEP void hold_new()
+{
+    hold(128, [](size_t size) { return operator new(size); });
+}
+KEEP void hold_new_array()
+{
+    hold(32768, [](size_t size) { return new char[size]; });
+}
+KEEP void hold_new_aligned()
+{
+    hold(sizeof(Wide), [](size_t) { return new (std::nothrow) Wide; });
+}
+KEEP void hold_mmap()
+{
+    hold(EACH, [](size_t size) { return map(size); });
+}
+KEEP void hold_small_mmaps()
+{
+    hold(16384, [](size_t size) { return map(size); });
+}
 
 KEEP void hold_posix_memalign()
 {
@@ -95,11 +128,15 @@ KEEP void trim(char *mapping)
     munmap(mapping + 2 * EACH - EACH / 4, EACH / 4);
 }
 
-KEEP void hold_mremap() { last = mremap(map(MIB), MIB, EACH, MREMAP_MAYMOVE); }
+KEEP void hold_mremap()
+{
+    last = mremap(map(MIB), MIB, EACH, MREMAP_MAYMOVE);
+}
 
 KEEP void hold_committed()
 {
-    last = mprotect(map(1024 * MIB, PROT_NONE) + MIB, EACH, PROT_READ | PROT_WRITE) ? &errno : nullptr;
+    last =
+        mprotect(map(1024 * MIB, PROT_NONE) + MIB, EACH, PROT_READ | PROT_WRITE) ? &errno : nullptr;
 }
 
 KEEP void *hold_vectors(size_t count, size_t size)

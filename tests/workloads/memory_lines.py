@@ -22,7 +22,9 @@ def size_of(objects):
 
 
 def dropped_before_the_peak():
-    doomed = [b"%100d" % number for number in range(COUNT)]  # freed_elsewhere
+    doomed = [None] * COUNT
+    for number in range(COUNT):
+        doomed[number] = b"%100d" % number  # freed_elsewhere
     thread = threading.Thread(target=doomed.clear)
     thread.start()
     thread.join()
@@ -46,7 +48,7 @@ for index in range(COUNT):
     scratch = [unit * 40, unit * 40, unit * 700]  # temporary
     second[index] = unit * 40  # second
 
-medium = [unit * 3000 for _ in range(3000)]  # medium
+medium = [b"%3000d" % number for number in range(3000)]  # medium
 borderline = [unit * (440 + number % 80) for number in range(20_000)]  # borderline
 zeroed = [bytes(200) for _ in range(40_000)]  # zeroed
 large = unit * (12 * MIB)  # large
