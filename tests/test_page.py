@@ -165,11 +165,12 @@ def test_waits_memory_and_marks(show):
     made.add(synthetic.SLEEP, 1000, 600 * MS, load)
     for ms, mib, stack in (100, 30, load), (500, 10, solve), (700, -30, load):
         made.add(synthetic.HELD, ms, mib * MIB, stack)
+    made.add(synthetic.IDLE, 150, 150 * MS, solve, made.thread("worker"))
     made.add(synthetic.RESIDENT, 600, 50 * MIB)
     made.add(synthetic.MARK, 400, 0, mark="loaded")
     page = show(made, "--metric", "gil-wait")
     assert "250 ms of waiting for the GIL" in page.text("#answer")
-    assert page.text("#states") == "PythonnativekernelGIL waitasleep"
+    assert page.text("#states") == "PythonnativekernelGIL waitasleepidle"
     assert page.text("#marks") == "loaded"
     assert page.all(".lane", "Peak heap 40.0 MiB\nresident 50.0 MiB")
     page.point(".lane:last-child canvas", 0.3, 5).perform()
@@ -177,6 +178,12 @@ def test_waits_memory_and_marks(show):
     for metric, answer in ("wall", "1.00 s"), ("peak", "30.0 MiB"), ("leaked", "10.0 MiB"):
         page.find("#metrics button", metric).click()
         page.find("#answer", answer)
+    page.find("#metrics button", "wall").click()
+    page.find("#selected", "1.85 s of wall time")
+    page.find("#idle").click()
+    assert page.text("#selected") == "2.00 s of wall time"
+    tab(page, "Details")
+    assert page.all("#table h2", "waits") and page.all("#table h2", "memory")
 
 
 def test_draws_a_diff(lab, show):

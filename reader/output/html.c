@@ -94,7 +94,7 @@ static json_t *list_facts(const struct analysis *analysis, const struct quality 
 /* The views that say what the page's own do not, where they have something to say. */
 static void add_sheets(json_t *sheets, const struct analysis *analysis)
 {
-    static const char *const names[] = {"summary", "waits",     "memory",
+    static const char *const names[] = {"summary", "waits",     "asyncio", "memory",
                                         "modules", "processes", "threads"};
     const struct view_options options = {.limit = SHEET_ROWS, .max_depth = SIZE_MAX};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {

@@ -5,6 +5,7 @@
  * @typedef {object} Scope
  * @property {[number, number] | null} range In nanoseconds.
  * @property {Set<number>} threads All of them if it is empty.
+ * @property {boolean} withIdle
  */
 
 class Costs {
@@ -17,8 +18,7 @@ class Costs {
     /** What is charged to each line, by state. */
     this.lineStates = new Float64Array(lineCount * STATES.length);
     for (const [thread, [start, end]] of data.tracks)
-      if (scope.threads.size === 0 || scope.threads.has(thread))
-        this.addSamples(start, end, data.metric.ofOneMoment ? null : scope.range);
+      if (scope.threads.size === 0 || scope.threads.has(thread)) this.addSamples(start, end, scope);
 
     this.nodeTotal = this.nodeSelf.slice();
     for (let node = data.line.length - 1; node > 0; node--)
@@ -41,19 +41,21 @@ class Costs {
    * A sample of time counts as far as it overlaps the range.
    * @param {number} start
    * @param {number} end
-   * @param {Scope["range"]} range
+   * @param {Scope} scope
    */
-  addSamples(start, end, range) {
+  addSamples(start, end, scope) {
+    const range = this.data.metric.ofOneMoment ? null : scope.range;
     const { time, value, node, instruction } = this.data.samples;
     const inBytes = this.data.metric.inBytes;
     for (let i = start; i < end; i++) {
       let weight = value[i];
       if (range && inBytes) weight = time[i] > range[0] && time[i] <= range[1] ? weight : 0;
       else if (range) weight = Math.min(time[i], range[1]) - Math.max(time[i] - weight, range[0]);
-      if (weight <= 0) continue;
+      const state = this.data.stateOf(i);
+      if (weight <= 0 || (state === IDLE_STATE && !scope.withIdle)) continue;
       this.nodeSelf[node[i]] += weight;
       this.instructionSelf[instruction[i]] += weight;
-      this.lineStates[this.data.charged[node[i]] * STATES.length + this.data.stateOf(i)] += weight;
+      this.lineStates[this.data.charged[node[i]] * STATES.length + state] += weight;
     }
   }
 

@@ -56,6 +56,7 @@ const STATES = [
   ["sleep", "asleep"],
   ["idle", "idle"],
 ];
+const IDLE_STATE = STATES.length - 1;
 const FIRST_WAIT_KIND = 2;
 const LAST_WAIT_KIND = 7;
 const STATE_HOLDS_GIL = 64;

@@ -40,7 +40,7 @@ class App {
     this.loaded = loaded;
     this.index = report.first;
     /** @type {Scope} */
-    this.scope = { range: null, threads: new Set() };
+    this.scope = { range: null, threads: new Set(), withIdle: Boolean(report.diff) };
     this.costs = new Costs(loaded[this.index], this.scope);
     /** In a diff, the costs of the run that is not shown. */
     this.other = report.diff ? new Costs(loaded[1 - this.index], this.scope) : null;
@@ -139,6 +139,7 @@ class App {
           ? "(no range applies to it)"
           : `in ${timeText(range[1] - range[0])}`,
       );
+    /** @type {HTMLElement} */ (byId("idle").parentElement).hidden = data.metric.name !== "wall";
     byId("selected").textContent = parts.join(" ");
     byId("answer").replaceChildren(...(this.other ? this.diffAnswer(this.other) : this.answer()));
     this.search = new Search(data, inputById("search").value);
@@ -232,6 +233,10 @@ class App {
   listen() {
     const keys = /** @type {HTMLDialogElement} */ (byId("keys"));
     byId("search").oninput = () => this.find(inputById("search").value);
+    byId("idle").onchange = () => {
+      this.scope.withIdle = inputById("idle").checked;
+      this.recount();
+    };
     byId("help").onclick = () => keys.showModal();
     byId("theme").onclick = () => {
       document.documentElement.classList.toggle("dark");
