@@ -3,6 +3,7 @@
 import difflib
 import functools
 import re
+import signal
 
 import pytest
 from harness import SHIM, WORKLOADS, build, need
@@ -11,6 +12,9 @@ PERF_EVENT_OPEN = 298
 GUESTS = WORKLOADS / "safety" / "guests"
 SOURCES = sorted((WORKLOADS / "safety").glob("*.c"))
 CASES = [name for path in SOURCES for name in re.findall(r"^CASE\((\w+)", path.read_text(), re.M)]
+
+# Each of these adds hooks, which walk stacks outside the handler.
+MODES = [{}, {"PYSHIM_WALL": 1}, {"PYSHIM_MEMORY": 1}]
 
 # The cases that are too slow to run twice, with the values that they print.
 HEAVY = {
@@ -31,6 +35,11 @@ def program():
     link = f"-Wl,-z,now,--enable-new-dtags,-rpath,{plugin().parent}"
     flags = ["-D_GNU_SOURCE", link, "-lstdc++", "-ldl"]
     return build(*SOURCES, "safety/plugin.cpp", flags=flags, output="cases", compiler="gcc")
+
+
+def heed_ctrl_c():
+    """For preexec_fn. A shell's background jobs ignore SIGINT, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def burned_us(result):

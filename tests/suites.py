@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import SHIM, find_python, missing
+from safety import heed_ctrl_c
 
 VERSIONS = os.environ.get("SUITE_PYTHONS", "").split()
 MODULES = os.environ.get("SUITE_MODULES", "").split()
@@ -26,7 +27,8 @@ def failures(lab, command, profiled):
     env = {"LD_PRELOAD": SHIM, "PYSHIM_RATE": 5000, "PYSHIM_OUTPUT": lab.capture().path}
     results = lab.dir / "results.xml"
     results.unlink(missing_ok=True)
-    result = lab.run(*command, env=env if profiled else {}, status=None, timeout=TIMEOUT_S)
+    options = {"status": None, "timeout": TIMEOUT_S, "preexec_fn": heed_ctrl_c}
+    result = lab.run(*command, env=env if profiled else {}, **options)
     cases = ElementTree.parse(results).iter("testcase") if results.exists() else []
     failed = {
         f"{case.get('classname', '')} {case.get('name')}"

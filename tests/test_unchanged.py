@@ -16,6 +16,7 @@ from safety import (
     HEAVY,
     burned_us,
     confine,
+    heed_ctrl_c,
     isolate,
     plugin,
     preload_after,
@@ -87,7 +88,7 @@ def test_ctrl_c_reaches_the_program_and_spares_the_reader(lab):
     code = WORK + "work()\nprint(flush=True)\nwhile True: work()"
     capture = lab.capture()
     env = {"LD_PRELOAD": SHIM, "PYSHIM_OUTPUT": capture.path, "PYSHIM_RATE": 10000}
-    process = lab.start(find_python(), "-c", code, env=env)
+    process = lab.start(find_python(), "-c", code, env=env, preexec_fn=heed_ctrl_c)
     process.stdout.readline()
     os.killpg(process.pid, signal.SIGINT)
     assert "KeyboardInterrupt" in process.communicate()[1]
