@@ -14,6 +14,7 @@ from safety import (
     CASES,
     GUESTS,
     HEAVY,
+    MODES,
     burned_us,
     confine,
     heed_ctrl_c,
@@ -33,6 +34,14 @@ def test_program(lab, case):
     capture = run_both_ways(lab, program(), case, status=None if crashes else 0)
     assert (capture.result.returncode < 0) == crashes
     assert capture.stacks.weight("burn") >= 0.7 * burned_us(capture.result)
+
+
+@pytest.mark.parametrize(
+    "case", ["does_not_see_the_faults_of_a_stack_walk", "sent_faults_wait_while_blocked"]
+)
+@pytest.mark.parametrize("mode", MODES[1:], ids=["wall", "memory"])
+def test_stack_walks_from_hooks(lab, case, mode):
+    assert run_both_ways(lab, program(), case, env=mode).stacks.weight("burn") > 0
 
 
 @pytest.mark.parametrize("case", HEAVY)

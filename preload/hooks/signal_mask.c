@@ -25,6 +25,7 @@ void signal_mask_start(bool blocked)
     uint64_t mask = kernel_mask(SIG_BLOCK, 0);
     belief_start();
     belief_set(blocked || mask & SAMPLE_BIT ? mask | SAMPLE_BIT : 0);
+    dispatch_faults_blocked = mask & FAULT_BITS;
     started = true;
     if (mask & SAMPLE_BIT)
         kernel_mask(SIG_UNBLOCK, SAMPLE_BIT);
@@ -92,6 +93,7 @@ static int change_mask(int how, const sigset_t *set, sigset_t *old)
     uint64_t mask = how == SIG_SETMASK ? asked
                     : how == SIG_BLOCK ? MASK_OF(old) | asked
                                        : MASK_OF(old) & ~asked;
+    dispatch_faults_blocked = mask & FAULT_BITS;
     if (!(mask & SAMPLE_BIT)) {
         belief_set(0);
         held_nudge_self();
@@ -107,7 +109,8 @@ static int change_mask(int how, const sigset_t *set, sigset_t *old)
 
 static int set_mask(int how, const sigset_t *set, sigset_t *old)
 {
-    bool concerns_us = belief_get() || (set && MASK_OF(set) & SAMPLE_BIT);
+    bool concerns_us = belief_get() || dispatch_faults_blocked ||
+                       (set && MASK_OF(set) & (SAMPLE_BIT | FAULT_BITS));
     if (!started || !concerns_us)
         return REAL(sigprocmask)(how, set, old);
     if (dispatch_in_borrowed_memory()) {

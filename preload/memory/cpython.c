@@ -2,7 +2,7 @@
 
 #include "memory/pymem.h"
 #include "memory/redirect.h"
-#include "signal/guard.h"
+#include "signal/dispatch.h"
 #include "signal/python_object.h"
 #include "signal/python_symbol.h"
 #include "signal/state.h"
@@ -49,7 +49,7 @@ static bool has_interpreter(void)
 {
     bool is_found = atomic_load(&interpreter.generation) == atomic_load(&shim.modules.generation);
     if (!is_found)
-        guard_run(find, &is_found);
+        shelter_guard(find, &is_found);
     return is_found;
 }
 
@@ -72,7 +72,7 @@ void cpython_watch(uint64_t now_ns)
     const struct thread *thread = this_thread;
     bool is_finalizing = false;
     if (!thread || thread->python.runtime.finding != PYTHON_READY || !has_interpreter() ||
-        !guard_run(ask_finalizing, &is_finalizing))
+        !shelter_guard(ask_finalizing, &is_finalizing))
         return;
     _Atomic uint64_t *teardown_ns = &shim.shared->memory.teardown_ns;
     if (is_finalizing == (atomic_load(teardown_ns) != 0))
@@ -108,7 +108,7 @@ uint64_t cpython_place(struct thread *thread)
 {
     /* The thread state that the last sample found. */
     struct place place = {&thread->python.runtime.layout, thread->python.chain.state, 0};
-    if (place.state && !guard_run(hash_frames, &place) && !thread->busy)
+    if (place.state && !shelter_guard(hash_frames, &place) && !thread->busy)
         thread->python.chain.state = 0;
     return place.hash;
 }

@@ -3,6 +3,7 @@
 #include "memory/blocks.h"
 #include "memory/cpython.h"
 #include "signal/arch.h"
+#include "signal/dispatch.h"
 #include "signal/sample.h"
 
 /* The first stage lets some 10,000 allocations a second through in a busy range. */
@@ -128,12 +129,15 @@ static void wait_for_room(struct thread *thread, uint64_t start_ns)
 
 static bool send(struct thread *thread, const struct wire_measure *measure)
 {
-    if (!sample_begin(thread))
+    uint64_t mask;
+    if (thread->busy || !shelter_enter(&mask))
         return false;
     struct wire_registers registers;
     arch_registers_here(&registers);
+    sample_begin(thread);
     bool is_sent = sample_write(thread, measure, &registers);
     sample_end(thread);
+    shelter_leave(mask);
     return is_sent;
 }
 

@@ -2,9 +2,9 @@
 #include "signal/dispatch.h"
 
 #include "signal/clock.h"
-#include "signal/guard.h"
 
 #define STANDARD_BITS (UINT64_C(0x7fffffff) & ~UNBLOCKABLE_BITS)
+#define UNCHECKED_MAX 64
 
 #ifndef BUS_MCEERR_AO
 #define BUS_MCEERR_AO 5
@@ -13,13 +13,15 @@
 _Atomic int dispatch_unguarded;
 _Thread_local volatile bool dispatch_woke_needlessly;
 
+_Thread_local bool dispatch_faults_blocked;
+static _Atomic bool is_displaced; /* by more intruders than action_defend has room for */
+
 /* The fault signals stay open during a sample. One that a process sends then waits here. */
-struct postponed {
+static _Thread_local struct {
+    volatile bool is_sampling;
     volatile uint64_t bits;
     siginfo_t info[2];
-};
-
-static _Thread_local struct postponed *volatile during_sample;
+} postponed;
 
 static void call_program(const struct action *action, siginfo_t *info, ucontext_t *context)
 {
@@ -35,29 +37,55 @@ static void call_program(const struct action *action, siginfo_t *info, ucontext_
     action->handler_with_info(info->si_signo, info, context);
 }
 
-static void take_sample(const siginfo_t *info, const ucontext_t *context)
+/* `mask` is the program's. Its other signals are blocked by now. */
+static void open_faults(uint64_t mask)
 {
-    if (dispatch_unguarded)
-        return;
-    /* Only at ticks, which make system calls anyway. */
-    static _Atomic bool is_displaced;
-    if (info->si_code == SI_TIMER)
-        is_displaced = !action_defend(SIGSEGV) || !action_defend(SIGBUS);
-    if (is_displaced)
-        return;
-    struct postponed postponed;
-    postponed.bits = 0;
-    during_sample = &postponed;
-    if (MASK_OF(&context->uc_sigmask) & FAULT_BITS)
+    postponed.is_sampling = true;
+    if (mask & FAULT_BITS)
         kernel_mask(SIG_UNBLOCK, FAULT_BITS);
-    clock_handle(info, context);
-    if (postponed.bits || MASK_OF(&context->uc_sigmask) & FAULT_BITS)
+}
+
+static void close_faults(uint64_t mask)
+{
+    if (postponed.bits || mask & FAULT_BITS)
         kernel_mask(SIG_BLOCK, FAULT_BITS);
-    during_sample = NULL;
+    postponed.is_sampling = false;
     if (postponed.bits & SIGNAL_BIT(SIGSEGV))
         held_requeue(&postponed.info[0]);
     if (postponed.bits & SIGNAL_BIT(SIGBUS))
         held_requeue(&postponed.info[1]);
+    postponed.bits = 0;
+}
+
+bool shelter_enter(uint64_t *mask)
+{
+    if (dispatch_unguarded || is_displaced)
+        return false;
+    *mask = kernel_mask(SIG_BLOCK, SHELTER_BITS);
+    open_faults(*mask);
+    return true;
+}
+
+void shelter_leave(uint64_t mask)
+{
+    close_faults(mask);
+    kernel_mask(SIG_SETMASK, mask);
+}
+
+static void take_sample(const siginfo_t *info, const ucontext_t *context)
+{
+    if (dispatch_unguarded)
+        return;
+    /* Ticks make system calls anyway, but on a busy machine they can miss a thread for long. */
+    static _Thread_local unsigned unchecked;
+    unchecked = info->si_code == SI_TIMER ? 0 : (unchecked + 1) % UNCHECKED_MAX;
+    if (!unchecked)
+        is_displaced = !action_defend(SIGSEGV) || !action_defend(SIGBUS);
+    if (is_displaced)
+        return;
+    open_faults(MASK_OF(&context->uc_sigmask));
+    clock_handle(info, context);
+    close_faults(MASK_OF(&context->uc_sigmask));
 }
 
 /* Go preempts with this signal. One that it sends while ours is pending is merged with ours, and
@@ -133,10 +161,9 @@ static void handle_fault(struct action action, siginfo_t *info, ucontext_t *cont
     if (guard_recover(info, context))
         return;
     bool was_sent = info->si_code <= 0;
-    struct postponed *postponed = during_sample;
-    if (was_sent && postponed) {
-        arch_copy(&postponed->info[number == SIGBUS], info, sizeof *info);
-        postponed->bits |= SIGNAL_BIT(number);
+    if (was_sent && postponed.is_sampling) {
+        arch_copy(&postponed.info[number == SIGBUS], info, sizeof *info);
+        postponed.bits |= SIGNAL_BIT(number);
         return;
     }
     /* The kernel drops a signal sent to an init process that has no handler for it. */

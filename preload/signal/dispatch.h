@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "signal/arch.h"
+#include "signal/guard.h"
 #include "signal/state.h"
 
 /* A mask is the kernel's: one bit for each of 64 signals, the first word of a sigset_t. */
@@ -14,6 +15,9 @@
 #define SAMPLE_BIT SIGNAL_BIT(SAMPLE_SIGNAL)
 #define FAULT_BITS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 #define UNBLOCKABLE_BITS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+/* Nothing of the program's may run in the middle of a sample, libc's cancellation included.
+ * The kernel kills a thread that blocks the SIGSYS of a seccomp trap. */
+#define SHELTER_BITS (~(FAULT_BITS | SIGNAL_BIT(SIGSYS)))
 #define MASK_OF(set) ((set)->__val[0])
 
 /* The kernel's struct sigaction. */
@@ -71,6 +75,27 @@ void dispatch_fault_to_intruder(int number, siginfo_t *info, void *context);
 
 /* Above 0 while a fault signal is not ours, so that a guarded read would kill the process. */
 extern _Atomic int dispatch_unguarded;
+
+/* Gives a hook what a sample has in the handler: guards that work whatever the program blocks, and
+ * no handler of the program's that could jump out. False if that cannot be had just now. */
+bool shelter_enter(uint64_t *mask);
+void shelter_leave(uint64_t mask);
+
+/* Whether the calling thread blocks a fault signal, as far as the mask hooks have seen. */
+extern _Thread_local bool dispatch_faults_blocked;
+
+/* guard_run for a hook. As a rule it makes no system call. */
+static inline bool shelter_guard(void (*work)(void *), void *argument)
+{
+    if (!dispatch_faults_blocked && !dispatch_unguarded)
+        return guard_run(work, argument);
+    uint64_t mask;
+    if (!shelter_enter(&mask))
+        return false;
+    bool finished = guard_run(work, argument);
+    shelter_leave(mask);
+    return finished;
+}
 
 /* Set when a signal of ours, and nothing else, has ended a call such as ppoll. */
 extern _Thread_local volatile bool dispatch_woke_needlessly;

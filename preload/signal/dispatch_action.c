@@ -21,14 +21,12 @@ static struct disposition *disposition_of(int number)
     return &dispositions[number == SAMPLE_SIGNAL ? 0 : number == SIGSEGV ? 1 : 2];
 }
 
-/* Nothing of the program's may run in the middle of a sample, libc's cancellation included.
- * The kernel kills a thread that blocks the SIGSYS of a seccomp trap. */
 static struct action sample_action_for(const struct action *program)
 {
     uint64_t restart = action_catches(program) ? program->flags & SA_RESTART : SA_RESTART;
     return (struct action){.handler_with_info = dispatch_sample_signal,
                            .flags = SA_ONSTACK | restart,
-                           .mask = ~(FAULT_BITS | SIGNAL_BIT(SIGSYS))};
+                           .mask = SHELTER_BITS};
 }
 
 /* The kernel itself picks the stack and the mask that the program's handler expects. */

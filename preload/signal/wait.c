@@ -107,9 +107,9 @@ static bool has_blocked(struct thread *thread)
 /* The program's handlers are held off: one that left by longjmp would keep the ring for ever. */
 static void write_stack(struct thread *thread, struct wire_measure measure, struct wait_site site)
 {
-    if (dispatch_unguarded || GET(shim.shared->paused) || dispatch_in_borrowed_memory())
+    uint64_t mask;
+    if (GET(shim.shared->paused) || dispatch_in_borrowed_memory() || !shelter_enter(&mask))
         return;
-    uint64_t mask = kernel_mask(SIG_SETMASK, ~FAULT_BITS);
     if (sample_begin(thread)) {
         struct wire_registers registers;
         registers.value[ARCH_PC] = site.function;
@@ -120,7 +120,7 @@ static void write_stack(struct thread *thread, struct wire_measure measure, stru
             sample_write(thread, &measure, &registers);
         sample_end(thread);
     }
-    kernel_mask(SIG_SETMASK, mask);
+    shelter_leave(mask);
     adapt(measure.time_ns, 1);
 }
 

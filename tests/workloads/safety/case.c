@@ -23,18 +23,26 @@ void restart(const char *argument)
     abort();
 }
 
-double thread_ms(void)
+static double clock_ms(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
 }
 
+double thread_ms(void)
+{
+    return clock_ms(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* It seldom reads its CPU clock: that lets the scheduler end each of its turns before a tick. */
 void spin(double ms)
 {
-    FOR_MS (ms)
-        for (volatile int i = 0; i < 20000; i++)
-            continue;
+    for (double end_ms = thread_ms() + ms; ms > 0; ms = end_ms - thread_ms())
+        for (double pause_ms = clock_ms(CLOCK_MONOTONIC) + ms;
+             clock_ms(CLOCK_MONOTONIC) < pause_ms;)
+            for (volatile int i = 0; i < 2000; i++)
+                continue;
 }
 
 __attribute__((noinline)) void burn(double ms)

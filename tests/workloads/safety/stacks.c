@@ -63,12 +63,13 @@ CASE(runs_on_a_makecontext_stack)
         swapcontext(&caller, &coroutine);
 }
 
-/* Counts down with a frame pointer, as its unwind table has it, that leads to `trap`. */
+/* Counts down and allocates, with a frame pointer that by its unwind table leads to `trap`. */
 void spin_with_wild_frame(long rounds, char *trap);
 __asm__(".pushsection .text; .type spin_with_wild_frame, @function\n"
         "spin_with_wild_frame: .cfi_startproc\n"
         "push %rbp; mov %rsi, %rbp; .cfi_def_cfa %rbp, 16; .cfi_offset %rbp, -16\n"
         "1: dec %rdi; jnz 1b\n"
+        "mov $0x200000, %edi; call malloc@PLT; mov %rax, %rdi; call free@PLT\n"
         "pop %rbp; ret; .cfi_endproc\n"
         ".size spin_with_wild_frame, . - spin_with_wild_frame; .popsection");
 
