@@ -400,13 +400,23 @@ def test_windows_stand_alone_and_add_up(lab):
 
 
 RESIDENT = """\
-kept = [(str(i), i) for i in range(1_500_000)]
-print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
+import sys, threading
+count = int(sys.argv[1])
+barrier = threading.Barrier(count)
+def work():
+    kept = [(str(i), i) for i in range(1_200_000 // count)]
+    barrier.wait()
+    if barrier.wait() == 0:
+        print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
+    barrier.wait()
+for _ in range(count):
+    threading.Thread(target=work).start()
 """
 
 
-def test_the_resident_size_hardly_grows(lab):
-    command = find_python("3.13"), lab.write("app.py", RESIDENT)
+@pytest.mark.parametrize("threads", [1, 12])
+def test_the_resident_size_hardly_grows(lab, threads):
+    command = find_python("3.13"), lab.write("app.py", RESIDENT), threads
     bare_kib = int(lab.run(*command).stdout)
     assert int(lab.preload(*command, env=ON).result.stdout) - bare_kib < 8 * 1024
 

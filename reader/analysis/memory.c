@@ -185,7 +185,7 @@ static void add_courses(struct survey *survey)
     struct memory_lines *memory = survey->memory;
     int64_t peak_ns = selection_peak_ns(survey->profile, survey->filter);
     struct step *steps = list_steps(survey);
-    for (const struct step *first = steps, *next = steps; next < steps + arrlen(steps);
+    for (const struct step *first = steps, *next = steps; steps && next < steps + arrlen(steps);
          first = next) {
         while (next < steps + arrlen(steps) && next->line == first->line)
             next++;

@@ -1,14 +1,30 @@
 #include "capture/harvest.h"
 
+#include <sys/mman.h>
+
 #include "base/containers.h"
 #include "pyshim/time.h"
 
+static void remove_pages(unsigned char *ring, uint64_t from, uint64_t to)
+{
+    while (from < to) {
+        size_t offset = from % RING_BYTES;
+        size_t size = to - from < RING_BYTES - offset ? to - from : RING_BYTES - offset;
+        madvise(ring + offset, size, MADV_REMOVE);
+        from += size;
+    }
+}
+
+/* Allocation samples soon go round a ring, and many threads' rings would swell the very size that
+ * is being measured. So room is given back in whole pages, once the kernel has taken those. */
 static bool harvest_ring(struct peer *peer, uint32_t index, struct worker *worker)
 {
     struct ring_cursors *cursors = &peer->shared->slots[index].cursors;
     uint64_t *tail = &peer->slots[index].tail;
     uint64_t pending = ring_pending(cursors, *tail);
-    if (!pending && atomic_load(&cursors->tail) == *tail)
+    bool removes = index > 0 && atomic_load(&peer->shared->memory.is_on);
+    uint64_t mask = removes ? ~(uint64_t)(WIRE_PAGE_BYTES - 1) : UINT64_MAX;
+    if (!pending && atomic_load(&cursors->tail) == (*tail & mask))
         return false;
     /* Cursors that were scribbled on: start again from wherever the producer says it is. */
     if (pending > RING_BYTES) {
@@ -17,7 +33,12 @@ static bool harvest_ring(struct peer *peer, uint32_t index, struct worker *worke
     }
     struct job *job = worker_job(JOB_RECORDS, peer, pending);
     job->slot = index;
-    ring_read(cursors, peer->rings + (size_t)index * RING_BYTES, tail, job->bytes, pending);
+    unsigned char *ring = peer->rings + (size_t)index * RING_BYTES;
+    ring_read(removes ? &(struct ring_cursors){0} : cursors, ring, tail, job->bytes, pending);
+    if (removes) {
+        remove_pages(ring, (*tail - pending) & mask, *tail & mask);
+        atomic_store(&cursors->tail, *tail & mask);
+    }
     worker_give(worker, job);
     return true;
 }

@@ -215,7 +215,8 @@ void heap_settle(struct image *image, uint64_t pass_ns, bool is_last)
     struct round round = {shared, is_last ? time_now_ns(CLOCK_MONOTONIC) : pass_ns, is_last, -1,
                           is_last ? LOOK_PAGES_AT_END : LOOK_PAGES};
     size_t kept = 0;
-    for (struct block *block = heap->blocks; block < heap->blocks + arrlen(heap->blocks); block++) {
+    for (size_t i = 0; i < arrlenu(heap->blocks); i++) {
+        struct block *block = &heap->blocks[i];
         if (block->time_ns <= round.until_ns && settle_block(heap, block, &round))
             heap->holdings.holders[block->holder].blocks--;
         else
