@@ -2,6 +2,7 @@
 
 import shutil
 import statistics
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def open_s(page: Path) -> float:
         options.add_argument(flag)
     service = Service(shutil.which("chromedriver") or "chromedriver")
     with webdriver.Chrome(service=service, options=options) as driver:
+        time.sleep(2)  # the browser is still starting
         driver.get(page.as_uri())
         return float(driver.execute_async_script(TIME_TO_READY)) / 1000
 
