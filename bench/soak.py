@@ -13,6 +13,7 @@ from harness import (
     QUICK,
     SCRATCH,
     WORKLOADS,
+    Word,
     build,
     find_reader,
     reap_children,
@@ -40,17 +41,19 @@ def rows() -> Iterator[list[str]]:
     includes = [f"-I{WORKLOADS.parents[1]}/include", f"-I{BUILD}/generated"]
     library = build("soak.c", "soak.so", *includes)
     env = shim_env(FOLDER.name, RATE=97, ROTATE="1s", KEEP=f"{KEEP_MIB}M")
+    command: list[Word] = [PYTHON, "-Wignore", WORKLOADS / "churn.py", SAMPLES]
+    # From 3.12 on, CPython itself keeps every name that it has compiled.
+    unprofiled = map(int, run(*command).stdout.split())
     begun = time.monotonic()
-    with start(PYTHON, WORKLOADS / "churn.py", library, SAMPLES, env=env) as program:
+    with start(*command, library, env=env) as program:
         assert program.stdout
         for tenth in range(1, 11):
             readings = []
             for _ in range(10 - (tenth == 10)):
-                assert program.stdout.readline(), "the program ended early"
+                added = int(program.stdout.readline()) - next(unprofiled)
                 reader = find_reader()
                 descriptors = len(os.listdir(f"/proc/{reader}/fd"))
-                memory = resident_bytes(reader), resident_bytes(program.pid)
-                readings.append((*memory, disk_bytes(), descriptors))
+                readings.append((resident_bytes(reader), added, disk_bytes(), descriptors))
             *sizes, descriptors = map(max, zip(*readings, strict=True))
             yield [
                 f"{SAMPLES * tenth // 10:,}",
@@ -64,7 +67,7 @@ def rows() -> Iterator[list[str]]:
 
 table(
     f"Soak with --rotate 1s --keep {KEEP_MIB}M: the highest reading in each tenth",
-    ["Samples", "Seconds", "Reader, MiB", "Program, MiB", "Disk, MiB", "Reader's descriptors"],
+    ["Samples", "Seconds", "Reader, MiB", "Shim, MiB", "Disk, MiB", "Reader's descriptors"],
     rows(),
 )
 info = json.loads(run(PYSHIM, "info", FOLDER, "--json").stdout)

@@ -1,7 +1,7 @@
-"""Takes samples in functions, threads and children whose names never repeat, and prints a line
-for each hundredth of them.
+"""Takes samples in functions, threads and children whose names never repeat, and prints its
+resident bytes after each hundredth of them.
 
-Usage: churn.py LIBRARY SAMPLES
+Usage: churn.py SAMPLES [LIBRARY]; without the library it does all the rest.
 """
 
 import ctypes
@@ -15,8 +15,8 @@ SAMPLES_A_FUNCTION = 200
 FUNCTIONS_A_TASK = 50
 TASKS_A_CHILD = 4
 
-take_samples = ctypes.CDLL(sys.argv[1]).take_samples
-tasks = int(sys.argv[2]) // (SAMPLES_A_FUNCTION * FUNCTIONS_A_TASK)
+take_samples = ctypes.CDLL(sys.argv[2]).take_samples if sys.argv[2:] else int
+tasks = int(sys.argv[1]) // (SAMPLES_A_FUNCTION * FUNCTIONS_A_TASK)
 
 
 def task(number: int) -> None:
@@ -44,4 +44,5 @@ for _ in range(100):
             thread = threading.Thread(target=task, args=[number], name=f"task {number}")
             thread.start()
             thread.join()
-    print(flush=True)
+    with open("/proc/self/statm") as sizes:
+        print(int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE"), flush=True)
