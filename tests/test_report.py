@@ -129,6 +129,7 @@ def test_the_newest_capture_is_the_default_and_several_add_up(lab, python):
     both = newer.info["cpu_ns"] + older.info["cpu_ns"]
     assert view(lab, newer, older)["total_ns"] == view(lab, ".", newer)["total_ns"] == both
     assert {"complete", "clock", "samples", "lost", "cpu_ns", "processes"} <= set(newer.info)
+    assert "2 captures: complete" in lab.pyshim("info", ".").stdout
     os.utime(newer, (1, 1))
     assert "burner.py 0.02" in lab.pyshim("info").stdout
 
