@@ -14,6 +14,11 @@ from synthetic import MS, Synthetic
 
 pytestmark = pytest.mark.reader
 
+SPINS = """
+def spin():
+    for _ in [None] * 10**5: pass
+for _ in range(400): spin()
+"""
 ODD_NAME = 'caf\udce9 "x";\n'
 
 
@@ -31,7 +36,7 @@ def program():
 @pytest.fixture
 def recorded(lab):
     """A real capture, with the total and the top function that `report` gives it."""
-    capture = lab.preload(find_python("system"), "-c", "import zlib\nfor i in range(10**7): pass")
+    capture = lab.preload(find_python("system"), "-c", SPINS)
     report = json.loads(capture.report("--view", "hotspots", "--json"))
     return capture, report["total_ns"], report["rows"][0]
 
@@ -51,7 +56,8 @@ def test_pprof_agrees_with_report(lab, recorded):
     capture, total_ns, hottest = recorded
     top = pprof(lab, capture)
     assert f" of {total_ns}ns total" in top
-    assert self_costs(top)[0] == (hottest["function"], hottest["self_ns"])
+    costs = self_costs(top)
+    assert costs[0][1] == dict(costs)[hottest["function"]] == hottest["self_ns"]
 
 
 def test_pprof_keeps_lines_labels_and_other_metrics(lab):
@@ -98,12 +104,24 @@ def test_speedscope_agrees_with_report_on_both_formats(lab, recorded, speedscope
             ["300.00ms", "200.00ms", "load"],
         ]
         lab.pyshim("export", capture, "-o", name)
-        _, self_time, function = speedscope(lab.dir / name)[0]
-        assert function == hottest["function"]
-        # It prints two decimals.
-        assert nanoseconds(self_time) == pytest.approx(hottest["self_ns"], rel=0.006)
+        selves = {function: nanoseconds(text) for _, text, function in speedscope(lab.dir / name)}
+        # It prints two decimals, and two functions may tie.
+        expected = pytest.approx(hottest["self_ns"], rel=0.006)
+        assert selves[hottest["function"]] == expected and max(selves.values()) == expected
     profiles = json.loads((lab.dir / "out.speedscope.json").read_text())["profiles"]
     assert sum(sum(profile["weights"]) for profile in profiles) == total_ns
+
+
+def test_speedscope_nests_neighbours_of_one_name(lab, speedscope):
+    made = Synthetic()
+    made.run(0, 10, "main:1", "outer:2", "inner:3")
+    made.run(10, 50, "main:1", "inner:3")
+    made.run(50, 70, "main:1", "last:4")
+    lab.pyshim("export", made.save(lab), "-o", "out.trace.json")
+    assert speedscope(lab.dir / "out.trace.json")[:2] == [
+        ["50.00ms", "50.00ms", "inner"],
+        ["20.00ms", "20.00ms", "last"],
+    ]
 
 
 def export_json(lab, capture, format_name, *options):
@@ -129,10 +147,13 @@ def test_chrome_slices_nest_and_keep_their_times(lab):
     assert [(e["name"], e["ts"]) for e in events if e["ph"] == "i"] == [("loaded", 800_000)]
 
 
-def test_a_failed_export_leaves_no_file(lab):
-    capture = program().save(lab)
-    result = lab.pyshim("export", capture, "--metric", "peak", "-o", "x.trace.json", status=1)
-    assert "in bytes" in result.stderr and os.listdir(lab.dir) == ["made.pyshim"]
+def test_chrome_gives_bytes_as_instants_and_counters(lab):
+    events = export_json(lab, program().save(lab), "chrome", "--metric", "peak")["traceEvents"]
+    stack = ["load (/home/user/app.py:5)", "<module> (/home/user/app.py:1)"]
+    assert [e["args"] for e in events if e.get("cat") == "peak"] == [
+        {"bytes": 3000, "stack": stack}
+    ]
+    assert [e["args"]["bytes"] for e in events if e["name"] == "heap"] == [3000, 0]
 
 
 def test_deep_filtered_and_empty_profiles(lab):

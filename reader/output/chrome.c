@@ -94,6 +94,7 @@ static const char *function_fields(struct trace *trace, uint32_t id)
 /* An stb_ds array with each slice before those inside it, as readers need for equal lengths. */
 static struct slice *lay_out(const struct trace *trace, const struct track *track)
 {
+    const struct display_function *functions = trace->analysis->display->functions;
     struct slice *slices = NULL;
     size_t *open = NULL;
     uint32_t *stack = NULL;
@@ -109,9 +110,17 @@ static struct slice *lay_out(const struct trace *trace, const struct track *trac
             while (shared < arrlenu(open) && shared < arrlenu(stack) &&
                    slices[open[shared]].function == stack[shared])
                 shared++;
+        /* speedscope takes an end and a start with one name and one time for an empty slice, and
+         * then nests all that follows wrongly. A microsecond between them prevents that. */
+        int64_t start_us = now_ns / 1000;
+        for (size_t depth = shared; depth < arrlenu(open) && shared < arrlenu(stack); depth++)
+            if (slices[open[depth]].end_us == start_us &&
+                strcmp(functions[slices[open[depth]].function].name,
+                       functions[stack[shared]].name) == 0)
+                start_us++;
         arrsetlen(open, shared);
         while (arrlenu(open) < arrlenu(stack)) {
-            struct slice slice = {.function = stack[arrlenu(open)], .start_us = now_ns / 1000};
+            struct slice slice = {.function = stack[arrlenu(open)], .start_us = start_us};
             arrput(open, arrlenu(slices));
             arrput(slices, slice);
         }
@@ -130,7 +139,7 @@ static void write_track(struct trace *trace, const struct track *track)
     int32_t pid = trace->pids[trace->analysis->profile->threads[track->thread].process];
     struct slice *slices = lay_out(trace, track);
     for (size_t i = 0; i < arrlenu(slices); i++) {
-        if (slices[i].end_us == slices[i].start_us)
+        if (slices[i].end_us <= slices[i].start_us)
             continue;
         start_event(trace);
         fprintf(trace->out,
@@ -141,6 +150,49 @@ static void write_track(struct trace *trace, const struct track *track)
             progress_show("writing", i, arrlenu(slices));
     }
     arrfree(slices);
+}
+
+/* Bytes have no length in time, so each sample is an instant that carries its stack. */
+static void write_instants(struct trace *trace, const struct track *track)
+{
+    const struct display *display = trace->analysis->display;
+    name_thread(trace, track->thread);
+    int32_t pid = trace->pids[trace->analysis->profile->threads[track->thread].process];
+    for (size_t i = 0; i < arrlenu(track->samples); i++) {
+        const struct sample *sample = track->samples[i].sample;
+        json_t *stack = json_array();
+        for (uint32_t node = sample->node; node != 0; node = display->nodes[node].parent) {
+            char *label = display_line_label(display, display->nodes[node].line);
+            json_array_append_new(stack, json_of_text(label));
+            free(label);
+        }
+        write_event(
+            trace, json_pack("{ss ss si si sI so ss s{sI so}}", "ph", "i", "s", "t", "pid", pid,
+                             "tid", trace->tids[track->thread], "ts",
+                             (json_int_t)((track->samples[i].end_ns - trace->origin_ns) / 1000),
+                             "name", json_of_text(display_function_at(display, sample->node)->name),
+                             "cat", trace->analysis->query.metric->name, "args", "bytes",
+                             (json_int_t)sample->value, "stack", stack));
+    }
+}
+
+/* The total of all selected processes, under process 0. */
+static void write_counter(struct trace *trace, enum event_kind kind, const char *name)
+{
+    const struct filter *filter = &trace->analysis->query.filter;
+    struct step_in_total *steps = selection_steps(trace->analysis->profile, filter, kind);
+    uint64_t total = 0;
+    for (size_t i = 0; i < arrlenu(steps); i++) {
+        total += (uint64_t)steps[i].bytes;
+        bool settled = i + 1 == arrlenu(steps) || steps[i + 1].time_ns > steps[i].time_ns;
+        if (settled && steps[i].time_ns >= trace->origin_ns &&
+            (filter->until_ns == 0 || steps[i].time_ns <= filter->until_ns))
+            write_event(trace,
+                        json_pack("{ss ss si sI s{sI}}", "ph", "C", "name", name, "pid", 0, "ts",
+                                  (json_int_t)((steps[i].time_ns - trace->origin_ns) / 1000),
+                                  "args", "bytes", (json_int_t)total));
+    }
+    arrfree(steps);
 }
 
 static void write_mark(struct trace *trace, const struct event *event)
@@ -157,11 +209,8 @@ static void write_mark(struct trace *trace, const struct event *event)
 static bool write_chrome(const struct analysis *analysis, FILE *out, struct error *error)
 {
     const struct profile *profile = analysis->profile;
-    if (analysis->query.metric->unit != UNIT_NS)
-        return error_set(error,
-                         "a Chrome trace shows time, and --metric %s is in bytes. "
-                         "Use --format pprof, speedscope or html",
-                         analysis->query.metric->name);
+    (void)error;
+    bool is_time = analysis->query.metric->unit == UNIT_NS;
     struct trace trace = {
         .analysis = analysis,
         .out = out,
@@ -181,7 +230,9 @@ static bool write_chrome(const struct analysis *analysis, FILE *out, struct erro
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
     struct track *tracks = tracks_new(analysis);
     for (size_t i = 0; i < arrlenu(tracks); i++)
-        write_track(&trace, &tracks[i]);
+        (is_time ? write_track : write_instants)(&trace, &tracks[i]);
+    write_counter(&trace, EVENT_HELD, "heap");
+    write_counter(&trace, EVENT_RESIDENT, "resident");
     for (size_t i = 0; i < arrlenu(marks); i++)
         write_mark(&trace, marks[i]);
     fputs("\n]}\n", out);
