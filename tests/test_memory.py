@@ -429,6 +429,10 @@ def test_the_metrics_reach_source_diff_and_exports(lab):
     for metric in ("peak", "allocated", "leaked"):
         assert "+40.0 MiB" in lab.pyshim("diff", old, new, "--metric", metric).stdout
         assert "50.0 MiB" in new.report("--view", "top-down", "--metric", metric)
-        for form in ("pprof", "speedscope", "html"):
+        for form in ("pprof", "speedscope", "chrome", "html"):
             lab.pyshim("export", new, "--format", form, "--metric", metric, "-o", form)
-            assert (lab.dir / form).stat().st_size > 0
+        events = json.loads((lab.dir / "chrome").read_text())["traceEvents"]
+        largest = max(one["args"]["bytes"] for one in events if one["ph"] == "i")
+        assert largest == approx(50 * MIB, abs=100)
+        (profile,) = json.loads((lab.dir / "speedscope").read_text())["profiles"]
+        assert (profile["unit"], max(profile["weights"])) == ("bytes", approx(50 * MIB, abs=100))

@@ -6,7 +6,7 @@ import sys
 
 def small_objects() -> None:
     for _ in range(30):
-        {str(number): (number, [number + 0.5]) for number in range(100_000)}  # noqa: B018
+        {str(number): (number, [number + 0.5]) for number in range(100_000)}
 
 
 def temporaries() -> None:
@@ -35,7 +35,7 @@ def buffers() -> None:
 
 
 def growing_heap() -> None:
-    [(str(number), number) for number in range(5_000_000)]  # noqa: B018
+    [(str(number), number) for number in range(5_000_000)]
 
 
 globals()[sys.argv[1]]()

@@ -32,7 +32,7 @@ struct entry {
 
 struct table {
     struct wire_memory *shared; /* NULL in a child, which must leave its parent's alone */
-    atomic_flag lock;
+    atomic_flag locks[LOCK_COUNT];
     uint32_t used;
     uint32_t first_ended, last_ended;
     _Atomic uint64_t held_bytes;
@@ -43,7 +43,7 @@ struct table {
 
 _Atomic uint64_t blocks_filter[BLOCKS_FILTER_WORDS] __attribute__((aligned(WIRE_PAGE_BYTES)));
 static struct table *table;
-static _Thread_local volatile bool is_locking;
+static _Thread_local volatile bool is_locking[LOCK_COUNT];
 
 void *blocks_map(size_t size)
 {
@@ -78,20 +78,19 @@ uint64_t blocks_held_bytes(void)
     return atomic_load_explicit(&table->held_bytes, memory_order_relaxed);
 }
 
-/* False in a signal handler that has interrupted this file. */
-static bool lock(void)
+bool blocks_lock(enum blocks_lock lock)
 {
-    if (is_locking || !blocks_are_open())
+    if (is_locking[lock] || !blocks_are_open())
         return false;
-    is_locking = true;
-    spinlock_take(&table->lock);
+    is_locking[lock] = true;
+    spinlock_take(&table->locks[lock]);
     return true;
 }
 
-static void unlock(void)
+void blocks_unlock(enum blocks_lock lock)
 {
-    spinlock_give(&table->lock);
-    is_locking = false;
+    spinlock_give(&table->locks[lock]);
+    is_locking[lock] = false;
 }
 
 static void add_held(uint64_t bytes)
@@ -114,7 +113,7 @@ static uint32_t take_id(bool is_told)
 uint32_t blocks_new(uintptr_t address, size_t size, uint64_t weight)
 {
     const struct thread *thread = this_thread;
-    if (!thread || !lock())
+    if (!thread || !blocks_lock(LOCK_BLOCKS))
         return 0;
     uint32_t id = take_id(weight);
     if (id) {
@@ -123,7 +122,7 @@ uint32_t blocks_new(uintptr_t address, size_t size, uint64_t weight)
         atomic_store_explicit(&table->shared->blocks[id].cut_pages, 0, memory_order_relaxed);
         add_held(weight);
     }
-    unlock();
+    blocks_unlock(LOCK_BLOCKS);
     return id;
 }
 
@@ -144,10 +143,10 @@ static void end(uint32_t id, bool is_told)
 
 void blocks_withdraw(uint32_t id)
 {
-    if (!lock())
+    if (!blocks_lock(LOCK_BLOCKS))
         return;
     end(id, false);
-    unlock();
+    blocks_unlock(LOCK_BLOCKS);
 }
 
 static uint32_t bit_of(uintptr_t address)
@@ -171,7 +170,7 @@ static void set_bit(uint32_t bit, bool value)
 uint32_t blocks_detach(const void *block)
 {
     uintptr_t address = (uintptr_t)block;
-    if (!blocks_may_have(block) || !lock())
+    if (!blocks_may_have(block) || !blocks_lock(LOCK_BLOCKS))
         return 0;
     uint32_t id = 0;
     bool has_others = false;
@@ -187,7 +186,7 @@ uint32_t blocks_detach(const void *block)
     }
     if (!has_others)
         set_bit(bit_of(address), false);
-    unlock();
+    blocks_unlock(LOCK_BLOCKS);
     return id;
 }
 
@@ -199,13 +198,13 @@ void blocks_attach(uint32_t id, bool is_certain)
     uint32_t stale = blocks_detach((const void *)entry->address);
     if (stale)
         blocks_shrink(stale, blocks_size(stale), PAGEMAP_UNKNOWN);
-    if (!lock())
+    if (!blocks_lock(LOCK_BLOCKS))
         return;
     uint32_t *bucket = bucket_of(entry->address);
     entry->next = *bucket;
     *bucket = id;
     set_bit(bit_of(entry->address), true);
-    unlock();
+    blocks_unlock(LOCK_BLOCKS);
 }
 
 size_t blocks_size(uint32_t id)
@@ -269,12 +268,12 @@ void blocks_shrink(uint32_t id, size_t size, unsigned untouched)
         now_ns = time_now_ns(CLOCK_MONOTONIC);
         cpython_watch(now_ns);
     }
-    if (!lock())
+    if (!blocks_lock(LOCK_BLOCKS))
         return;
     entry->size -= size;
     if (entry->weight)
         tell(id, size, untouched, now_ns);
     if (!entry->size)
         end(id, entry->weight);
-    unlock();
+    blocks_unlock(LOCK_BLOCKS);
 }

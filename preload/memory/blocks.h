@@ -28,6 +28,18 @@ bool blocks_are_open(void);
 /* Maps zeros that only this process has: a child finds zeros again. NULL on failure. */
 void *blocks_map(size_t size);
 
+/* In the order in which they may be nested. */
+enum blocks_lock {
+    LOCK_MAPPINGS,
+    LOCK_BLOCKS,
+    LOCK_COUNT,
+};
+
+/* False if the blocks are not open, or in a signal handler that has interrupted the lock's holder.
+ */
+bool blocks_lock(enum blocks_lock lock);
+void blocks_unlock(enum blocks_lock lock);
+
 /* What all the blocks stand for. */
 uint64_t blocks_held_bytes(void);
 

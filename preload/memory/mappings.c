@@ -6,7 +6,6 @@
 #include "memory/cpython.h"
 #include "memory/families.h"
 #include "memory/track.h"
-#include "spinlock.h"
 
 #define RANGES_MAX (1U << 17) /* twice the kernel's default limit on mappings */
 
@@ -32,13 +31,10 @@ enum {
 };
 
 static struct {
-    atomic_flag lock;
     _Atomic uint64_t serial;
     size_t count;
     struct range ranges[RANGES_MAX]; /* highest first, as the kernel hands them out */
 } * table;
-
-static _Thread_local volatile bool is_locking;
 
 bool mappings_open(void)
 {
@@ -47,21 +43,6 @@ bool mappings_open(void)
     else
         table = blocks_map(sizeof *table);
     return table;
-}
-
-static bool lock(void)
-{
-    if (is_locking || !blocks_are_open())
-        return false;
-    is_locking = true;
-    spinlock_take(&table->lock);
-    return true;
-}
-
-static void unlock(void)
-{
-    spinlock_give(&table->lock);
-    is_locking = false;
 }
 
 static size_t first_below(uintptr_t end)
@@ -106,7 +87,7 @@ static unsigned remove_ranges(struct cut *cut)
 {
     unsigned found = 0;
     struct cut asked = *cut;
-    if (asked.start == asked.end || !lock())
+    if (asked.start == asked.end || !blocks_lock(LOCK_MAPPINGS))
         return 0;
     for (size_t at = first_below(asked.end); at < table->count;) {
         struct range range = table->ranges[at];
@@ -126,7 +107,7 @@ static unsigned remove_ranges(struct cut *cut)
             blocks_shrink(range.block, parts[0].start - parts[1].end, asked.untouched);
         at += splice(at, 1, parts);
     }
-    unlock();
+    blocks_unlock(LOCK_MAPPINGS);
     return found;
 }
 
@@ -138,11 +119,11 @@ static void add_range(const void *address, size_t size, bool is_reserved, const 
     remove_ranges(&span);
     uint64_t weight = is_reserved ? 0 : sampler_count(size, caller);
     parts[0].block = weight ? sampler_record(address, size, weight) : 0;
-    if (!lock())
+    if (!blocks_lock(LOCK_MAPPINGS))
         return;
     parts[0].serial = ++table->serial;
     splice(first_below(parts[0].end), 0, parts);
-    unlock();
+    blocks_unlock(LOCK_MAPPINGS);
 }
 
 typedef void *mmap_function(void *, size_t, int, int, int, off_t);

@@ -130,8 +130,10 @@ static void wait_for_room(struct thread *thread, uint64_t start_ns)
 static bool send(struct thread *thread, const struct wire_measure *measure)
 {
     uint64_t mask;
-    if (thread->busy || !shelter_enter(&mask))
+    if (thread->busy || !shelter_enter(&mask)) {
+        atomic_fetch_add(&thread->slot->lost, 1);
         return false;
+    }
     struct wire_registers registers;
     arch_registers_here(&registers);
     sample_begin(thread);

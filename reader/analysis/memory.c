@@ -60,8 +60,8 @@ static void map_events(struct survey *survey)
     const struct profile *profile = survey->profile;
     const struct filter *filter = survey->filter;
     survey->start_ns = INT64_MAX;
-    for (const struct event *e = profile->events; e < profile->events + arrlen(profile->events);
-         e++) {
+    for (size_t i = 0; i < arrlenu(profile->events); i++) {
+        const struct event *e = &profile->events[i];
         if (has_stack(e) && passes(survey, e))
             display_map(survey->memory->display, e->stack);
         survey->start_ns = e->time_ns < survey->start_ns ? e->time_ns : survey->start_ns;
@@ -108,8 +108,8 @@ static struct step *list_steps(struct survey *survey)
 {
     const struct profile *profile = survey->profile;
     struct step *steps = NULL;
-    for (const struct event *e = profile->events; e < profile->events + arrlen(profile->events);
-         e++) {
+    for (size_t i = 0; i < arrlenu(profile->events); i++) {
+        const struct event *e = &profile->events[i];
         if ((e->kind != EVENT_HELD && e->kind != EVENT_UNTOUCHED) || !e->value ||
             !passes(survey, e))
             continue;

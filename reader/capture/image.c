@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/containers.h"
+#include "capture/heap.h"
 #include "capture/procfs.h"
 #include "capture/remote_python.h"
 #include "capture/watch.h"
@@ -235,6 +236,7 @@ void image_add_totals(struct image *image, const struct peer_totals *totals)
 void image_end(struct image *image)
 {
     watch_end(image, time_now_ns(CLOCK_MONOTONIC));
+    heap_end(image);
     remote_python_free(image->remote_python);
     image_refresh(image);
     /* A killed process takes its CPU clock with it, and the last reading is a pass old. */

@@ -72,7 +72,6 @@ static void end_image(struct worker *worker, const struct job *job)
         profile_note(worker->recording.profile,
                      "the program was killed or crashed; its samples up to then are here");
     space_forget(peer->image, 0);
-    heap_end(peer->image);
     image_end(peer->image);
     if (!job->is_last)
         peer_free(peer);

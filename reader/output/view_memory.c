@@ -1,8 +1,9 @@
 /* The lines that hold memory, and those whose holdings keep growing. */
+#include "output/view_memory.h"
+
 #include "analysis/memory.h"
 #include "base/containers.h"
 #include "base/quantity.h"
-#include "output/view.h"
 
 /* A line is called untouched if most of its memory is, and that is this fraction of the peak. */
 #define UNTOUCHED_SHARE 20
@@ -18,7 +19,7 @@ static const struct column line_columns[] = {
     {"source", "source", COLUMN_TEXT, 0},
 };
 
-static const struct column untouched_columns[] = {
+static const struct column peak_columns[] = {
     {"peak", "at peak", COLUMN_BYTES, 0},
     {"resident", "resident", COLUMN_BYTES, 0},
     VIEW_LINE_COLUMNS,
@@ -109,6 +110,19 @@ static void add_findings(const struct memory_lines *memory, enum ranking ranking
     arrfree(ranked);
 }
 
+void view_add_memory(const struct analysis *analysis, size_t limit, struct sheet *sheet)
+{
+    if (!metric_recorded(&metrics[METRIC_PEAK], analysis->profile))
+        return;
+    struct memory_lines memory = memory_lines_new(analysis, false);
+    char *title = xasprintf("Memory: %s at the peak (more with --view memory)",
+                            quantity_bytes(memory.total.peak).text);
+    add_findings(&memory, BY_RESIDENT, limit,
+                 sheet_table(sheet, "memory", title, peak_columns, ARRAY_SIZE(peak_columns)));
+    free(title);
+    memory_lines_free(&memory);
+}
+
 static void build(const struct analysis *analysis, const struct view_options *options,
                   struct sheet *sheet)
 {
@@ -127,7 +141,7 @@ static void build(const struct analysis *analysis, const struct view_options *op
     add_lines(&memory, options->limit, sheet);
     add_findings(&memory, BY_UNTOUCHED, options->limit,
                  sheet_table(sheet, "untouched", "Lines whose memory is mostly untouched",
-                             untouched_columns, ARRAY_SIZE(untouched_columns)));
+                             peak_columns, ARRAY_SIZE(peak_columns)));
     add_findings(&memory, BY_GROWTH, options->limit,
                  sheet_table(sheet, "growing", "Lines that keep growing", growth_columns,
                              ARRAY_SIZE(growth_columns)));
