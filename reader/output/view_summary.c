@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "output/quality_text.h"
 #include "output/view.h"
+#include "output/view_memory.h"
 #include "output/view_pools.h"
 
 /* Smaller lines would only be noise beside the answer. */
@@ -161,6 +162,8 @@ static void build(const struct analysis *analysis, const struct view_options *op
         say_domains(analysis, &costs, sheet);
     add_lines(analysis, &costs, lines, sheet);
     line_costs_free(&costs);
+    if (is_whole && sheet->metric->unit == UNIT_NS)
+        view_add_memory(analysis, options->brief ? BRIEF_FUNCTIONS : options->limit, sheet);
     view_add_pools(analysis, options->brief ? BRIEF_FUNCTIONS : options->limit, sheet);
     struct view_options functions = *options;
     functions.limit = options->brief ? BRIEF_FUNCTIONS : options->limit;
