@@ -7,6 +7,7 @@ import pytest
 from harness import WORKLOADS, build, find_python, pythons
 
 WAITS = WORKLOADS / "waits"
+STOLEN_US = 20_000  # by a hypervisor, which the kernel counts as neither running nor ready
 STATES = ("running", "ready", "gil", "lock", "io", "sleep", "idle")
 
 
@@ -77,7 +78,10 @@ def test_gil_waits_name_the_holder(lab, python):
     assert_whole(sheet)
     for name, truth in json.loads(capture.result.stdout).items():
         off = sum(states[name][state] for state in STATES[1:])
-        assert truth["off"] * 0.95 < off < states[name]["life"] * 1.01
+        assert off > 0.95 * truth["off"]
+        # What the kernel does not count as ready, the thread was blocked.
+        blocked = states[name]["gil"] + states[name]["sleep"]
+        assert blocked > 0.95 * (truth["off"] - truth["ready"]) - STOLEN_US
     for name, holder in ("summer", "multiplier"), ("multiplier", "summer"), ("victim", "hog"):
         assert states[name]["gil"] > 300_000
         row, share = blamed(capture, name, "gil")

@@ -55,11 +55,21 @@ static uint64_t cpu_used_ns(struct peer *peer)
     return used_ns > peer->totals.cpu_ns ? used_ns : peer->totals.cpu_ns;
 }
 
+/* Now, or when the image was found gone: it may be kept a while for a child or a new image. */
+static uint64_t time_alive_ns(struct peer *peer)
+{
+    bool is_gone = peer->is_dead || atomic_load(&peer->shared->state) == SHARED_EXECUTING;
+    if (!is_gone || !peer->was_gone)
+        peer->alive_ns = time_now_ns(CLOCK_MONOTONIC);
+    peer->was_gone = is_gone;
+    return peer->alive_ns;
+}
+
 bool harvest_peer(struct peer *peer, struct worker *worker, bool is_last_chance)
 {
     if (!is_last_chance && worker_is_behind(worker))
         return true;
-    uint64_t start_ns = time_now_ns(CLOCK_MONOTONIC);
+    uint64_t start_ns = time_alive_ns(peer);
     uint64_t pass_ns = time_now_ns(CLOCK_MONOTONIC);
     peer_grow(peer);
     struct peer_totals totals = {.cpu_ns = cpu_used_ns(peer), .time_ns = start_ns};

@@ -38,7 +38,8 @@ struct peer {
     uint64_t executing_since_ns;
     uint64_t cpu_clock_ns; /* the last reading */
     bool has_tried_perf;
-    bool is_exiting, is_dead;
+    uint64_t alive_ns;
+    bool is_exiting, is_dead, was_gone;
 
     /* The worker's. */
     struct image *image;

@@ -6,8 +6,10 @@
 #include "capture/look.h"
 #include "capture/remote_tasks.h"
 
-/* Listing tasks may take one part in this many of a core. */
+/* Listing tasks may take one part in this many of a core. What it did not use lately is saved,
+ * since the first lists also open the sources. */
 #define TIME_PARTS 50
+#define SAVED_NS_MAX (2 * TIME_SECOND)
 
 /* How far the record of an await may lag. */
 #define PAY_INTERVAL_NS (2 * TIME_SECOND)
@@ -153,9 +155,8 @@ void tasks_watch(struct image *image, uint32_t index, uint64_t now_ns)
         tasks->seen_ns = now_ns;
     } else if (now_ns >= tasks->next_ns) {
         uint64_t before_ns = time_now_ns(CLOCK_THREAD_CPUTIME_ID);
-        bool is_first = !hmlen(tasks->awaiting); /* which pays for opening the sources */
         list_tasks(image, index, since_ns, now_ns);
         uint64_t cost_ns = time_now_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-        tasks->next_ns = is_first ? now_ns : now_ns + TIME_PARTS * cost_ns;
+        tasks->next_ns = MAX(tasks->next_ns, now_ns - SAVED_NS_MAX) + TIME_PARTS * cost_ns;
     }
 }

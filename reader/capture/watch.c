@@ -10,8 +10,9 @@
 /* A thread is looked at once it has stood still this long. */
 #define STILL_NS (15 * TIME_MS)
 
-/* A thread's first look is free. Later ones come from an allowance, whose second half is kept for
- * long waits: threads that sleep in a loop must not keep the reader busy. */
+/* Looks come from an allowance, so that threads which sleep in a loop do not keep the reader busy.
+ * Its second half is kept for long waits. A thread's first look is free after this long. */
+#define FIRST_LOOK_NS (250 * TIME_MS)
 #define LOOK_COST_NS (25 * TIME_MS)
 #define ALLOWANCE_NS (128 * LOOK_COST_NS)
 #define LONG_WAIT_NS (2 * TIME_SECOND)
@@ -43,7 +44,7 @@ static bool is_current(const struct watched *watched)
 static bool may_look(const struct watched *watched, uint64_t age_ns)
 {
     uint64_t *paid_ns = &watched->image->waits.looks_paid_ns;
-    if (watched->is_final || !watched->lane->waits.next_look_ns)
+    if (watched->is_final || (!watched->lane->waits.next_look_ns && age_ns >= FIRST_LOOK_NS))
         return true;
     *paid_ns = MAX(*paid_ns, watched->now_ns);
     if (*paid_ns - watched->now_ns > (age_ns < LONG_WAIT_NS ? ALLOWANCE_NS / 2 : ALLOWANCE_NS))

@@ -44,9 +44,7 @@ async def blocker():
 
 
 async def main():
-    await asyncio.gather(
-        asyncio.create_task(outer(0.9), name="short"), outer(1.4), iterates()
-    )
+    await asyncio.gather(asyncio.create_task(outer(0.9), name="short"), outer(1.4), iterates())
     await asyncio.gather(burner(), blocker())
 
 
