@@ -44,7 +44,7 @@ static bool is_runnable(const char *name)
 {
     if (strchr(name, '/'))
         return access(name, X_OK) == 0;
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *folders = getenv("PATH") ?: "/bin:/usr/bin";
     bool found = false;
     for (const char *at = folders, *end; !found; at = end + 1) {
         end = strchrnul(at, ':');
