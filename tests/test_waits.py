@@ -135,6 +135,13 @@ def test_short_waits_share_stacks_fairly(lab):
     assert capture.info["lost"] == 0
 
 
+def test_brief_threads_are_right_in_sum(lab):
+    host = build(WAITS / "host.cpp", flags=["-std=c++17"])
+    capture = lab.record(host, "brief", flags=["--wall"])
+    truth, wall = native_times(capture), capture.folded("--metric", "wall")
+    assert wall.weight("nap") == pytest.approx(truth["short"] + truth["long"], rel=0.05)
+
+
 @pytest.mark.parametrize("flags", [[], ["--wall"]])
 def test_cancellation_and_longjmp_pass_through_the_hooks(lab, flags):
     capture = lab.record(build(WAITS / "host.cpp", flags=["-std=c++17"]), "leave", flags=flags)

@@ -249,6 +249,7 @@ void wait_thread_start(struct thread *thread, bool is_new)
     SET(slot->stack_top, thread->stack_top);
     if (!shim.wants_wall)
         return;
+    struct wait_state before = *wait;
     *wait = (struct wait_state){0};
     struct wire_tally base = {.time_ns = time_now_ns(CLOCK_MONOTONIC)};
     if (!is_new)
@@ -257,7 +258,7 @@ void wait_thread_start(struct thread *thread, bool is_new)
     wait->blocked_base = base.blocked;
     wait->preempted_base = base.preempted;
     for (int kind = 0; kind < WAIT_KINDS; kind++) {
-        wait->left_ns[kind] = draw_interval_ns(base.time_ns + kind) / 4;
+        wait->left_ns[kind] = before.left_ns[kind];
         SET(slot->called[kind], 0);
     }
     SET(slot->tallies, 0);

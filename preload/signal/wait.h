@@ -28,7 +28,7 @@ struct wait_state {
     uint32_t blocked_base, preempted_base;
     uint32_t slow_calls;
     uint32_t blocked_seen;       /* at the last call that was due for a stack */
-    int64_t left_ns[WAIT_KINDS]; /* of short calls, until one gets a stack */
+    int64_t left_ns[WAIT_KINDS]; /* of short calls until one gets a stack; the next thread's too */
 
     /* The call in progress. */
     enum wait_kind kind;

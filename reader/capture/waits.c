@@ -9,6 +9,17 @@
 /* Less than this is left for a later sample, since every clock reading leaves some. */
 #define GAP_MIN_NS 250000
 
+/* In a server with a thread for each request, most end before their short waits are due for a
+ * stack. Like their CPU time, those are right only in sum: the next such thread's stack takes them.
+ */
+#define BRIEF_NS (100 * TIME_MS)
+#define ORPHANED_NS_MAX ((int64_t)BRIEF_NS)
+
+static bool is_brief(const struct ledger *ledger)
+{
+    return ledger->last.time_ns - ledger->last.start_ns < BRIEF_NS;
+}
+
 enum event_kind waits_state(const struct profile *profile, enum wait_kind kind, stack_id stack)
 {
     static const enum event_kind states[WAIT_KINDS] = {
@@ -103,9 +114,15 @@ void waits_close(struct image *image, struct lane *lane)
         return;
     uint64_t end_ns = ledger->last.time_ns;
     const struct profile *profile = image->recording->profile;
-    for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++)
-        put_marked(image, lane, waits_state(profile, kind, 0), MARKER_SHORT_WAITS,
-                   ledger_draw(ledger, (int)kind, INT64_MAX), end_ns);
+    for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++) {
+        int64_t left_ns = ledger_draw(ledger, (int)kind, INT64_MAX);
+        int64_t *orphaned_ns = &image->waits.orphaned_ns[kind];
+        if (is_brief(ledger) && !image->waits.has_ended && *orphaned_ns < ORPHANED_NS_MAX)
+            *orphaned_ns += left_ns;
+        else
+            put_marked(image, lane, waits_state(profile, kind, 0), MARKER_SHORT_WAITS, left_ns,
+                       end_ns);
+    }
     put_marked(image, lane, EVENT_IO, MARKER_NOT_SEEN,
                ledger_draw(ledger, LEDGER_UNHOOKED, INT64_MAX), end_ns);
     int64_t ready_ns = ledger_draw(ledger, LEDGER_READY, INT64_MAX);
@@ -196,6 +213,10 @@ bool waits_decode_wait(struct image *image, struct lane *lane, const struct wire
     if (kind == WAIT_GIL)
         event->flags = 0; /* the thread has only just got it */
     put_gaps(image, lane, event, start_ns);
+    if (measure->detail[1] & WIRE_WAIT_POOLED && is_brief(&waits->ledger)) {
+        waits->ledger.owed_ns[kind] += image->waits.orphaned_ns[kind];
+        image->waits.orphaned_ns[kind] = 0;
+    }
     struct event wait =
         event_of(image, lane, waits_state(profile, kind, event->stack), event->stack,
                  ledger_draw(&waits->ledger, (int)kind, limit_ns), measure->time_ns);

@@ -36,6 +36,7 @@ struct waits_lane {
 /* An image's part. */
 struct waits_image {
     struct blame blame;
+    int64_t orphaned_ns[WAIT_KINDS]; /* short waits of brief threads that took no stack */
     uint64_t looks_paid_ns;
     bool is_paused, has_ended;
 };

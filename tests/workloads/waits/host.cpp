@@ -134,6 +134,15 @@ KEEP static void nap_often()
         });
 }
 
+KEEP static void start_brief_threads()
+{
+    for (int i = 0; i < 8; i++)
+        start("starter", [] {
+            for (int round = 0; round < 500; round++)
+                std::thread(nap<1>).join();
+        });
+}
+
 static sigjmp_buf escape;
 
 struct Farewell {
@@ -175,6 +184,7 @@ int main(int, char **arguments)
     std::string mode = arguments[1];
     (mode == "hold"    ? hold_all
      : mode == "share" ? share_one_core
+     : mode == "brief" ? start_brief_threads
      : mode == "nap"   ? nap_often
                        : leave_calls)();
     for (std::thread &thread : threads)
