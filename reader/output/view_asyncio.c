@@ -156,7 +156,7 @@ static const struct metric all_time = {
 
 static const struct view asyncio = {
     .name = "asyncio",
-    .summary = "coroutines that compute, tasks that wait, and what blocks the loop",
+    .summary = "coroutines that compute, tasks that wait, what blocks the loop",
     .rank = 64,
     .metric = &all_time,
     .text_rows = 10,

@@ -3,6 +3,7 @@
 
 #include "base/containers.h"
 #include "capture/decode.h"
+#include "capture/heap.h"
 #include "capture/space.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -38,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unsigned char *raw = xmemdup(data, size, size);
     decode_records(image, 0, records, arrlenu(records));
     decode_records(image, 0, raw, size);
+    heap_settle(image, 0, true);
     space_publish(image);
     namer_exchange(recording.namer, recording.profile, true);
     space_forget(image, 0);
