@@ -277,7 +277,7 @@ def test_openmp_threads_work_for_their_line(lab, flags):
         find_python("3.12"), lab.write("app.py", TEAMS), library, flags=flags, env=env
     )
     rows = {row["source"]: row for row in view(capture, "summary")["pools"]}
-    for source, cpu_ns in ("burn(200)", 400e6), ("burn(400)", 800e6):
+    for source, cpu_ns in ("burn(200, 200)", 400e6), ("burn(30, 500)", 530e6):
         assert rows[source]["cpu_ns"] == pytest.approx(cpu_ns, rel=0.1)
         assert rows[source]["threads"] == 2
         assert rows[source]["wall_ns"] > 0.45 * cpu_ns
@@ -292,14 +292,15 @@ import ctypes, sys, threading
 burn = ctypes.CDLL(sys.argv[1]).team_burn
 
 def alone():
-    burn(200)
-    burn(400)
+    burn(200, 200)
+    burn(30, 500)
+    sum(range(10**6))
 
 def left():
-    burn(300)
+    burn(300, 300)
 
 def right():
-    burn(301)
+    burn(300, 300)
 
 alone()
 threads = [threading.Thread(target=left), threading.Thread(target=right)]
@@ -308,6 +309,7 @@ for thread in threads:
 """
 
 
+@pytest.mark.reader
 def test_blas_threads_work_for_their_line(lab):
     python = find_python("system")
     python.need("numpy")

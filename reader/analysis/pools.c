@@ -7,9 +7,10 @@
 #include "base/containers.h"
 #include "base/index.h"
 
-/* A caller that is off the processor leaves no sample without --wall. It is taken to stay in the
- * library between two that find it there, and this long beyond them if no other follows. */
-#define MARGIN_NS 4000000
+/* Without --wall, a caller that waits for the pool leaves no sample, so it is taken to stay in the
+ * library until its next one. It may as well have left and gone to sleep: after this long, it no
+ * longer casts doubt on a caller that is seen there. */
+#define DOUBT_NS 500000000
 
 // clang-format off
 static const char *const libraries[] = {
@@ -71,7 +72,7 @@ struct call {
     process_id process;
     stack_id python;
     uint32_t libraries;
-    int64_t start_ns, end_ns;
+    int64_t start_ns, seen_ns, end_ns; /* seen_ns is of its last sample */
 };
 
 /* A sample of a thread that may be a caller, or of a worker. */
@@ -170,22 +171,23 @@ static void find_calls(struct charger *charger)
     for (size_t i = 0; i < arrlenu(moments); i++) {
         const struct event *event = &profile->events[moments[i].event];
         const struct place_in_pool *place = &charger->places[event->stack];
-        struct call *last =
-            is_open && moments[i - 1].owner == moments[i].owner ? &arrlast(charger->calls) : NULL;
-        int64_t start_ns = event->time_ns - event->value;
-        is_open = place->has_pool || (last && last->python == place->python);
-        if (last && last->python == place->python) {
-            last->libraries |= place->has_pool;
-            last->end_ns = event->time_ns + MARGIN_NS;
-            continue;
+        const struct thread *thread = &profile->threads[event->thread];
+        struct call call = {thread->process, place->python,
+                            place->has_pool, event->time_ns - event->value,
+                            event->time_ns,  thread->end_ns ?: INT64_MAX};
+        if (is_open && moments[i - 1].owner == moments[i].owner) {
+            struct call *last = &arrlast(charger->calls);
+            if (last->python == call.python) {
+                last->libraries |= call.libraries;
+                last->seen_ns = call.seen_ns;
+                continue;
+            }
+            last->end_ns = MAX(call.start_ns, last->seen_ns);
+            call.start_ns = last->end_ns + 1;
         }
-        if (last)
-            last->end_ns = MAX(MIN(last->end_ns, start_ns), moments[i - 1].time_ns);
+        is_open = call.libraries != 0;
         if (is_open)
-            arrput(charger->calls,
-                   ((struct call){profile->threads[event->thread].process, place->python,
-                                  place->has_pool, last ? last->end_ns + 1 : start_ns,
-                                  event->time_ns + MARGIN_NS}));
+            arrput(charger->calls, call);
     }
     arrfree(moments);
     if (charger->calls)
@@ -207,22 +209,26 @@ static stack_id graft(struct charger *charger, stack_id python, stack_id stack)
     return charger->grafts[id].grafted = stack;
 }
 
-/* Drops the calls that have ended. Returns the Python stack of those in `library`, if they agree.
- */
+/* Drops the calls that have ended. Returns the Python stack of those in `library` if they agree. */
 static stack_id sole_caller(struct call **open, const struct moment *moment, uint32_t library)
 {
-    stack_id python = 0;
-    bool agree = true;
+    struct {
+        stack_id python;
+        bool disagree;
+    } found[2] = {0}; /* by whether they were seen lately */
     for (size_t i = arrlenu(*open); i-- > 0;) {
         struct call call = (*open)[i];
+        bool is_recent = call.seen_ns + DOUBT_NS > moment->time_ns;
         if (call.process != moment->owner || call.end_ns < moment->time_ns) {
             arrdelswap(*open, i);
         } else if (call.libraries & library) {
-            agree &= !python || python == call.python;
-            python = call.python;
+            found[is_recent].disagree |=
+                found[is_recent].python && found[is_recent].python != call.python;
+            found[is_recent].python = call.python;
         }
     }
-    return agree ? python : 0;
+    bool is_recent = found[true].python != 0;
+    return found[is_recent].disagree ? 0 : found[is_recent].python;
 }
 
 static void charge_workers(struct charger *charger)

@@ -1,4 +1,5 @@
-/* An OpenMP region in which each of two threads burns a fixed time. */
+/* An OpenMP region in which the caller and one worker each burn a fixed time. */
+#include <omp.h>
 #include <time.h>
 
 static double cpu_seconds(void)
@@ -8,10 +9,11 @@ static double cpu_seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-void team_burn(int milliseconds)
+void team_burn(int caller_ms, int worker_ms)
 {
 #pragma omp parallel num_threads(2)
-    for (double end = cpu_seconds() + milliseconds / 1e3; cpu_seconds() < end;)
+    for (double end = cpu_seconds() + (omp_get_thread_num() ? worker_ms : caller_ms) / 1e3;
+         cpu_seconds() < end;)
         for (volatile int i = 0; i < 20000; i++)
             continue;
 }
