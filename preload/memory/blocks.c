@@ -52,6 +52,7 @@ void *blocks_map(size_t size)
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size, MADV_NOHUGEPAGE);
+    madvise(memory, size, MADV_DONTDUMP);
     madvise(memory, size, MADV_WIPEONFORK);
     return memory;
 }

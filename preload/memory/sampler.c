@@ -8,9 +8,12 @@
 
 /* The first stage lets some 10,000 allocations a second through in a busy range. */
 #define RANGE_STRETCH_MIN 4096U
-#define RANGE_STRETCH_MAX_SMALL (32U << 10)
-#define RANGE_STRETCH_MAX (256U << 10)
+#define RANGE_STRETCH_MAX (32U << 10)
 #define RANGE_SHARE 16384
+#define RANGE_FACTOR_NOT_SMALL 8 /* on the longest stretch */
+/* It lets more through for this long after the heap has reached a new height, so that a leak is
+ * measured well even among temporaries of its own size. */
+#define GROWTH_NS (250 * TIME_MS)
 
 /* The second takes about 1,000 samples a second at a busy site, and 3,000 in a busy thread. */
 #define SITE_STRETCH_MIN (16U << 10)
@@ -64,7 +67,8 @@ static void begin_thread(struct sampler_state *state, struct wire_thread id)
 
 static uint64_t weigh_in_range(struct sampler_state *state, size_t range)
 {
-    uint64_t most = range < SAMPLER_SMALL_RANGES ? RANGE_STRETCH_MAX_SMALL : RANGE_STRETCH_MAX;
+    uint64_t most = state->growth_stretch ? state->growth_stretch : RANGE_STRETCH_MAX;
+    most *= range < SAMPLER_SMALL_RANGES ? 1 : RANGE_FACTOR_NOT_SMALL;
     struct recent *recent = &state->ranges[range].recent;
     uint64_t length = RANGE_STRETCH_MIN + recent_bytes(recent, state->epoch) / RANGE_SHARE;
     uint64_t weight = stream_weigh(&state->ranges[range].stream, &sampler_countdowns[range],
@@ -143,6 +147,17 @@ static bool send(struct thread *thread, const struct wire_measure *measure)
     return is_sent;
 }
 
+static void follow_growth(struct sampler_state *state, uint64_t now_ns)
+{
+    uint64_t held = blocks_held_bytes();
+    if (held > state->highest_bytes) {
+        state->highest_bytes = held;
+        state->highest_ns = now_ns;
+    }
+    uint64_t stretch = least(RANGE_STRETCH_MIN + held / HEAP_SHARE / 4, RANGE_STRETCH_MAX);
+    state->growth_stretch = now_ns - state->highest_ns < GROWTH_NS ? stretch : 0;
+}
+
 uint32_t sampler_record(const void *block, size_t size, uint64_t weight)
 {
     struct thread *thread = this_thread;
@@ -155,6 +170,7 @@ uint32_t sampler_record(const void *block, size_t size, uint64_t weight)
         state->bytes += size;
     else
         recent_add(&state->samples, 1024);
+    follow_growth(state, now_ns);
     cpython_watch(now_ns);
     wait_for_room(thread, now_ns);
 

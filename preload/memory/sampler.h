@@ -36,8 +36,10 @@ struct sampler_state {
     uint32_t serial; /* of the thread whose countdowns `ranges` belong to */
     uint32_t epoch;
     uint64_t random;
-    uint64_t bytes;        /* allocated by the ring's threads */
-    struct recent samples; /* each counts as a KiB */
+    uint64_t bytes;                     /* allocated by the ring's threads */
+    struct recent samples;              /* each counts as a KiB */
+    uint64_t highest_bytes, highest_ns; /* of the heap, as the ring's samples have seen it */
+    uint64_t growth_stretch;            /* the first stage's longest while the heap grows, or 0 */
     uint64_t stalled_tail; /* one more than the ring's, when a wait for room was last given up */
     struct {
         struct stream stream;
