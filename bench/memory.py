@@ -4,20 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from harness import PYTHON, QUICK, WORKLOADS, Word, build, medians, run, shim_env, table
-from profilers import MEMRAY, OUTPUT, Profile, Profiler, bare, installed, pyshim
+from profilers import MEMRAY, OUTPUT, Profile, Profiler, bare, installed, number_after, pyshim
 
 ROUNDS = 1 if QUICK else 7
 PROGRAMS = ["small_objects", "temporaries", "trees", "documents", "buffers", "growing_heap"]
-MIB = 1 << 20
 
 
 def scalene(python: Path, arguments: Sequence[Word]) -> Profile:
-    options = ["--memory", "--cli", "--json", "--outfile", str(OUTPUT)]
-    return Profile(run(python, "-m", "scalene", *options, *arguments))
+    written = OUTPUT.with_suffix(".json")
+    options = ["--cpu", "--memory", "--cli", "--json", "--outfile", str(written)]
+    result = run(python, "-m", "scalene", *options, *arguments)
+    written.rename(OUTPUT)
+    return Profile(result)
 
 
 def fastest(profiles: list[Profile], cost: Callable[[Profile], float]) -> float:
     return min(map(cost, profiles))
+
+
+def resident_mib(profile: Profile) -> float:
+    return number_after("VmHWM:", profile.run.stdout) / 1024
 
 
 def own_row(program: str) -> list[str]:
@@ -35,8 +41,8 @@ def own_row(program: str) -> list[str]:
         *(program, f"{alone.run.wall_s:.2f}"),
         *(added(lambda one: one.run.wall_s), added(lambda one: one.run.own_cpu_s)),
         added(lambda one: one.run.cpu_s),
-        f"{alone.run.peak_bytes / MIB:.0f}",
-        f"{(max(one.run.peak_bytes for one in memory) - alone.run.peak_bytes) / MIB:+.1f}",
+        f"{resident_mib(alone):.0f}",
+        f"{max(map(resident_mib, memory)) - resident_mib(alone):+.1f}",
         *(f"{memory[-1].bytes / 1024:.0f}", str(sum(one.lost for one in memory))),
     ]
 
@@ -85,5 +91,5 @@ PEERS = installed(
 table(
     "What the peers add to a bare run. Without its further option, memray sees no small objects",
     ["Program", *(title for peer in PEERS for title in (peer.name, "Output, KiB"))],
-    ([program, *peer_cells(program, PEERS)] for program in PROGRAMS[: 1 if QUICK else None]),
+    ([program, *peer_cells(program, PEERS)] for program in (["trees"] if QUICK else PROGRAMS)),
 )

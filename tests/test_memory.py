@@ -426,6 +426,7 @@ def test_the_metrics_reach_source_diff_and_exports(lab):
     script = lab.write("app.py", "import sys\nkept = b'x' * (int(sys.argv[1]) << 20)\n")
     old, new = (lab.preload(find_python("3.13"), script, size, env=ON) for size in (10, 50))
     assert re.search(r"50.0 MiB.*kept = ", lab.pyshim("source", "app.py", new).stdout)
+    assert re.search(r"Memory: .*\n.*\n *50.0 MiB .*app.py:2", new.report())
     for metric in ("peak", "allocated", "leaked"):
         assert "+40.0 MiB" in lab.pyshim("diff", old, new, "--metric", metric).stdout
         assert "50.0 MiB" in new.report("--view", "top-down", "--metric", metric)

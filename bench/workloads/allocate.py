@@ -39,3 +39,6 @@ def growing_heap() -> None:
 
 
 globals()[sys.argv[1]]()
+# Unlike getrusage, this leaves out the size of the process that started this one.
+with open("/proc/self/status") as status:
+    print(*(line.replace("\t", " ") for line in status if line.startswith("VmHWM")))

@@ -15,9 +15,9 @@
  * measured well even among temporaries of its own size. */
 #define GROWTH_NS (250 * TIME_MS)
 
-/* The second takes about 1,000 samples a second at a busy site, and 3,000 in a busy thread. */
+/* The second takes about 600 samples a second at a busy site, and 3,000 in a busy thread. */
 #define SITE_STRETCH_MIN (16U << 10)
-#define SITE_SHARE 2048
+#define SITE_SHARE 1024
 #define THREAD_SAMPLES 2048
 /* This keeps the count of blocks in step with the logarithm of the heap. */
 #define HEAP_SHARE 16384
