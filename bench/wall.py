@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 
-from harness import PYTHON, QUICK, WORKLOADS, Run, build, medians, run, shim_env, table
+from harness import PYTHON, QUICK, WORKLOADS, Run, build, run, shim_env, table
 from profilers import SAMPLERS, bare, installed, number_after
 
 WAITING = WORKLOADS / "waiting.py"
-ROUNDS = 5 if QUICK else 21
+ROUNDS = 7 if QUICK else 21
 SCALE = 500 if QUICK else 1500
 IDLE_SECONDS = 4 if QUICK else 20
 PROGRAMS = {
@@ -31,15 +32,13 @@ def added(part: float, whole: float) -> str:
     return f"{100 * (part / whole - 1):+.1f}%"
 
 
-def pair_ratio(program: str, cost_s: Callable[[Run], float]) -> float:
-    return cost_s(profiled(program, SCALE, 1)) / cost_s(profiled(program, SCALE, 0))
-
-
 def overhead_rows() -> Iterator[list[str]]:
+    """Runs are compared in pairs, so that a change in the machine's speed falls on both."""
     for program, title in PROGRAMS.items():
-        costs = {"own": steady_s, "all": lambda result: result.cpu_s}
-        cases = {key: functools.partial(pair_ratio, program, cost) for key, cost in costs.items()}
-        yield [title, *(added(ratio, 1) for ratio in medians(ROUNDS, cases).values())]
+        pairs = [[profiled(program, SCALE, wall) for wall in (0, 1)] for _ in range(ROUNDS)]
+        own = median(steady_s(on) / steady_s(off) for off, on in pairs)
+        whole = median(on.cpu_s / off.cpu_s for off, on in pairs)
+        yield [title, added(own, 1), added(whole, 1)]
 
 
 def hook_rows() -> Iterator[list[str]]:
