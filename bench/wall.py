@@ -11,6 +11,7 @@ from profilers import SAMPLERS, bare, installed, number_after
 WAITING = WORKLOADS / "waiting.py"
 ROUNDS = 7 if QUICK else 21
 SCALE = 500 if QUICK else 1500
+PEER_SCALE = SCALE if QUICK else 8000  # long enough for start-up and naming to fade
 IDLE_SECONDS = 4 if QUICK else 20
 PROGRAMS = {
     "server": "Threaded HTTP server",
@@ -64,7 +65,8 @@ def peer_row(name: str, python: Path, measure: Callable[[str, int], Run]) -> lis
     cells = [name]
     for program in ("server", "locks"):
         results = [
-            (measure(program, SCALE), bare(python, [WAITING, program, SCALE]).run) for _ in range(3)
+            (measure(program, PEER_SCALE), bare(python, [WAITING, program, PEER_SCALE]).run)
+            for _ in range(3)
         ]
         ours, theirs = (min(pair[i].cpu_s for pair in results) for i in (0, 1))
         cells.append(added(ours, theirs))

@@ -11,7 +11,7 @@
 #define THRESHOLD_MAX_NS TIME_SECOND
 
 /* The whole process aims at one stack in this many sampling periods. */
-#define PERIODS_A_STACK 2
+#define PERIODS_A_STACK 3
 
 /* The threshold is set anew after this many stacks, or the time for them. */
 #define WINDOW 64

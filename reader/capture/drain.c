@@ -158,10 +158,12 @@ static int pass(struct drain *drain)
         }
         /* A process in another PID namespace cannot wake us, so its rings are read more often. */
         int busy_ms = peer->pid == peer->hello.pid ? BUSY_SLEEP_MS : SHORT_SLEEP_MS;
-        if (serve(drain, peer) && busy_ms < sleep_ms)
+        bool is_busy = serve(drain, peer);
+        if (is_busy && busy_ms < sleep_ms)
             sleep_ms = busy_ms;
-        if (peer->hello.wants_wall && WALL_SLEEP_MS < sleep_ms)
-            sleep_ms = WALL_SLEEP_MS;
+        int wall_ms = is_busy ? WALL_SLEEP_MS : 2 * WALL_SLEEP_MS;
+        if (peer->hello.wants_wall && wall_ms < sleep_ms)
+            sleep_ms = wall_ms;
         is_any_alive |= !peer->is_dead && (peer->pidfd >= 0 || !peer->is_exiting);
     }
     return is_any_alive ? sleep_ms : SHORT_SLEEP_MS;

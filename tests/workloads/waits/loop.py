@@ -18,7 +18,7 @@ async def outer(seconds):
 
 
 async def numbers():
-    await asyncio.sleep(1.0)
+    await asyncio.sleep(0.45)
     yield 1
 
 
