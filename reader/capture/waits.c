@@ -13,7 +13,6 @@
  * stack. Like their CPU time, those are right only in sum: the next such thread's stack takes them.
  */
 #define BRIEF_NS (100 * TIME_MS)
-#define ORPHANED_NS_MAX ((int64_t)BRIEF_NS)
 
 static bool is_brief(const struct ledger *ledger)
 {
@@ -113,12 +112,14 @@ void waits_close(struct image *image, struct lane *lane)
     if (!lane->waits.thread.serial)
         return;
     uint64_t end_ns = ledger->last.time_ns;
+    bool passes_on = is_brief(ledger) && !image->waits.has_ended;
+    if (passes_on)
+        image->waits.last_brief = lane->waits.thread;
     const struct profile *profile = image->recording->profile;
     for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++) {
         int64_t left_ns = ledger_draw(ledger, (int)kind, INT64_MAX);
-        int64_t *orphaned_ns = &image->waits.orphaned_ns[kind];
-        if (is_brief(ledger) && !image->waits.has_ended && *orphaned_ns < ORPHANED_NS_MAX)
-            *orphaned_ns += left_ns;
+        if (passes_on)
+            image->waits.orphaned_ns[kind] += left_ns;
         else
             put_marked(image, lane, waits_state(profile, kind, 0), MARKER_SHORT_WAITS, left_ns,
                        end_ns);
@@ -129,6 +130,17 @@ void waits_close(struct image *image, struct lane *lane)
     put_marked(image, lane, EVENT_READY, MARKER_NOT_SEEN, ready_ns + ledger_rounding_ns(ledger),
                end_ns);
     lane->waits.thread.serial = 0;
+}
+
+void waits_end(struct image *image, uint64_t now_ns)
+{
+    struct lane lane = {
+        .waits = {.thread = image->waits.last_brief, .ledger = ledger_open(now_ns)}};
+    for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++) {
+        put_marked(image, &lane, waits_state(image->recording->profile, kind, 0),
+                   MARKER_SHORT_WAITS, image->waits.orphaned_ns[kind], now_ns);
+        image->waits.orphaned_ns[kind] = 0;
+    }
 }
 
 bool waits_add_tally(struct image *image, struct lane *lane, const struct wire_tally *tally)

@@ -37,6 +37,7 @@ struct waits_lane {
 struct waits_image {
     struct blame blame;
     int64_t orphaned_ns[WAIT_KINDS]; /* short waits of brief threads that took no stack */
+    struct wire_thread last_brief;
     uint64_t looks_paid_ns;
     bool is_paused, has_ended;
 };
@@ -47,6 +48,9 @@ void waits_open(struct image *image, struct lane *lane, struct wire_thread threa
 
 /* Records what the lane's thread is still owed. */
 void waits_close(struct image *image, struct lane *lane);
+
+/* Once every ledger is closed: records the short waits that no thread's stack has taken. */
+void waits_end(struct image *image, uint64_t now_ns);
 
 /* Takes a tally whose time is sound. False if it is damaged otherwise. */
 bool waits_add_tally(struct image *image, struct lane *lane, const struct wire_tally *tally);

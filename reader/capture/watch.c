@@ -253,6 +253,7 @@ void watch_end(struct image *image, uint64_t now_ns)
     image->waits.has_ended = true;
     for (uint32_t i = 0; i < arrlenu(image->lanes); i++)
         close_thread(image, image_lane(image, i));
+    waits_end(image, now_ns);
     blame_flush(&image->waits.blame, recording->profile);
     ptrdiff_t index = find_watched(image);
     if (index >= 0)
