@@ -7,7 +7,7 @@ import stat
 import subprocess
 
 import pytest
-from harness import PYSHIM, SHIM, WORKLOADS, pythons, wait_for
+from harness import BUILD, PYSHIM, SHIM, WORKLOADS, pythons, wait_for
 
 pytestmark = pythons("system")
 BURN = {"PYTHONPATH": WORKLOADS}
@@ -96,7 +96,7 @@ def test_the_reader_is_found_in_bin_and_on_path_or_reported_missing(lab):
 
 
 def test_a_shim_of_another_build_is_told_so(lab, python):
-    header = (PYSHIM.parent / "generated" / "wire_build.h").read_text()
+    header = (BUILD / "generated" / "wire_build.h").read_text()
     build = int(header.split()[-1].rstrip("U")).to_bytes(4, "little")
     assert build in SHIM.read_bytes()
     shim = lab.write("libpyshim.so", SHIM.read_bytes().replace(build, build[::-1]))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "signal/arch.h"
 #include "signal/python_symbol.h"
