@@ -136,7 +136,7 @@ static void wait_for_flush(void)
     }
 }
 
-void process_exit(void)
+static void finish(bool halts_others)
 {
     if (!process_is_profiled())
         return;
@@ -147,17 +147,31 @@ void process_exit(void)
     if (atomic_exchange(&shared->state, SHARED_EXITING) == SHARED_EXITING ||
         shim.pid != session.root_pid)
         return;
+    /* Without the wait they would be dead by now. Left running, they would find destroyed objects.
+     */
+    if (halts_others)
+        roster_halt_others();
     wait_for_flush();
     shared->reply.notice[SHARED_NOTICE_MAX - 1] = '\0';
     if (*shared->reply.notice)
         notice_print(shared->reply.notice);
 }
 
+void process_exit(void)
+{
+    finish(true);
+}
+
 static void at_exit(int status, void *unused)
 {
-    (void)status;
     (void)unused;
-    process_exit();
+    /* All that exit has left to do. It comes first, since a halted thread may hold stdio's locks.
+     */
+    if (process_is_profiled() && shim.pid == session.root_pid && roster_has_others()) {
+        fcloseall();
+        _exit(status);
+    }
+    finish(false);
 }
 
 static bool start_session(const struct settings *settings, const char *program,

@@ -17,7 +17,8 @@ void process_expect_child(int pid);
 void process_before_exec(void);
 void process_after_exec(void);
 
-/* The run's first process waits here until its samples are on disk. Safe wherever _exit is. */
+/* The run's first process waits here until its samples are on disk. Safe wherever _exit is, and
+ * only the real _exit may follow. */
 void process_exit(void);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "hooks/signals.h"
 #include "signal/arch.h"
+#include "signal/dispatch.h"
 #include "signal/sample.h"
 #include "spinlock.h"
 
@@ -152,6 +153,27 @@ void roster_wake(void)
     spinlock_give(&pool.lock);
 }
 
+/* This and the next take no lock, since a signal handler may exit. The list only grows, at its
+ * head. */
+bool roster_has_others(void)
+{
+    for (const struct block *block = pool.all; block; block = block->next)
+        if (&block->thread != this_thread && atomic_load(&block->thread.slot->tid))
+            return true;
+    return false;
+}
+
+void roster_halt_others(void)
+{
+    siginfo_t tick = {.si_signo = SAMPLE_SIGNAL, .si_code = SI_TIMER};
+    tick.si_value.sival_ptr = &shim;
+    kernel_mask(SIG_BLOCK, UINT64_MAX);
+    atomic_store(&shim.halts, true);
+    for (const struct block *block = pool.all; block; block = block->next)
+        arch_syscall(SYS_rt_tgsigqueueinfo, shim.pid, atomic_load(&block->thread.slot->tid),
+                     SAMPLE_SIGNAL, (long)&tick);
+}
+
 void roster_drop(void)
 {
     /* The forking thread keeps its block, since it may be running on that signal stack. */
@@ -166,6 +188,7 @@ void roster_drop(void)
     if (own)
         madvise(&own->next, sizeof *own - offsetof(struct block, next), MADV_DONTNEED);
     wait_forget();
+    shim.halts = false;
     pool = (__typeof__(pool)){.lock = ATOMIC_FLAG_INIT, .spare = own};
 }
 

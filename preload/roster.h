@@ -17,4 +17,11 @@ void roster_drop(void);
  * `blocked` is its creator's signals_blocked(). False with errno set if it cannot be sampled. */
 bool roster_enter(uintptr_t stack_top, bool is_new, bool blocked);
 
+/* Whether any thread but the caller is sampled. */
+bool roster_has_others(void);
+
+/* Stops every other thread for good, wherever it is, and blocks the caller's signals. The caller
+ * must end the process, and take no lock on the way. */
+void roster_halt_others(void);
+
 #endif

@@ -61,6 +61,13 @@ def test_a_chosen_name_is_replaced_by_each_run_but_not_during_one(lab, python):
     assert lab.capture("same").stacks.weight("burn") > 0
 
 
+def test_a_chosen_name_is_free_though_a_child_of_the_last_run_is_still_ending(lab):
+    env = preloaded(output="same")
+    lab.run("sh", "-c", "sleep 0.1 >&- 2>&- &", env=env)
+    assert lab.run("true", env=env).stderr == ""
+    assert [process["command"] for process in lab.capture("same").info["processes"]] == ["true"]
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

@@ -2,9 +2,12 @@
 
 import json
 import os
+import signal
+import subprocess
 
 import pytest
-from harness import SHIM, WORKLOADS, need, pythons, wait_for
+from harness import PYSHIM, SHIM, WORKLOADS, build, need, pythons, wait_for
+from safety import isolate
 
 pytestmark = pythons("system")
 BURN = {"PYTHONPATH": WORKLOADS}
@@ -65,6 +68,49 @@ def test_a_child_that_outlives_its_parent_is_followed(lab, python, way):
     assert capture.stacks.weight("burn (") > 150_000
     assert capture.info["complete"]
     assert list(lab.dir.iterdir()) == [capture.path]
+
+
+def test_a_late_grandchild_is_followed_when_the_first_process_is_a_child_of_init(lab, python):
+    """The grandchild has not loaded the shim yet when the others end."""
+    lab.write("late.sh", f"sleep 0.3; LD_PRELOAD={SHIM} exec \"$1\" -c '{BURN_CODE}'\n")
+    spawn = "import os, sys\nif os.fork(): os.wait(); os._exit(0)\ndel os.environ['LD_PRELOAD']\n"
+    spawn += "os.posix_spawn('/bin/sh', ['sh', 'late.sh', sys.executable], os.environ); os._exit(0)"
+    init = f'LD_PRELOAD={SHIM} "$0" -c "$1" | cat; flock -s late true'
+    lab.run(*isolate(lab), "sh", "-c", init, python, spawn, env=BURN | {"PYSHIM_OUTPUT": "late"})
+    assert lab.capture("late").stacks.weight("burn (") > 150_000
+
+
+def test_a_child_on_another_machine_gets_its_own_capture(lab):
+    """As under srun, which copies the environment. A new name alone is not another machine."""
+    unshare = [need("unshare"), "--uts"]
+    script = ["sh", "-c", "hostname other; /bin/true; :"]
+    lab.run(*unshare, *script, env={"LD_PRELOAD": SHIM}, root=True)
+    assert not list(lab.dir.glob("true.*"))
+    lab.run(*unshare, "--net", *script, env={"LD_PRELOAD": SHIM}, root=True)
+    assert len(list(lab.dir.glob("true.*"))) == 1
+
+
+def test_more_processes_than_the_reader_has_descriptors(lab, python):
+    code = "import os, burn\nend, hold = os.pipe()\nfor _ in range(100):\n"
+    code += " if not os.fork(): os.close(hold); os.read(end, 1); os._exit(0)\n"
+    code += "import zlib; zlib.crc32(bytes(10**8)); burn.burn(0.1)\n"
+    code += "os.close(hold)\nfor _ in range(100): os.wait()"
+    limited = ["sh", "-c", 'ulimit -n 100; exec "$@"', "sh"]
+    lab.run(*limited, PYSHIM, "record", "-q", "-o", "many", python, "-c", code, env=BURN)
+    capture = lab.capture("many")
+    assert len(capture.info["processes"]) == 101
+    assert "i * i" in capture.report()
+
+
+def test_threads_do_not_run_on_among_destroyed_objects_during_the_wait_at_exit(lab):
+    program = build("threads_at_exit.c", flags=["-pthread"])
+    process = lab.start(program, env={"LD_PRELOAD": SHIM}, stdin=subprocess.PIPE)
+    process.stdout.readline()
+    [reader] = wait_for(lab.readers)
+    os.kill(reader, signal.SIGSTOP)  # which makes the wait long
+    output, _ = process.communicate("\n")
+    os.kill(reader, signal.SIGCONT)
+    assert (process.returncode, output) == (7, "buffered\n")
 
 
 def test_a_child_with_its_own_output_gets_its_own_capture(lab, python):

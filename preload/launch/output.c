@@ -14,6 +14,8 @@
 #define F_OFD_SETLK 37 /* Linux 3.15; in glibc's headers from 2.20 */
 #endif
 
+#define CLAIM_WAIT_MS 1000
+
 static bool expand_field(FILE *name, char letter)
 {
     char text[HOST_NAME_MAX + 1] = "";
@@ -68,6 +70,17 @@ static bool set_claim(int fd, short type)
     return fcntl(fd, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
+/* The run before may be ending: its last child, or its reader, can outlast the command. */
+static bool await_claim(int fd)
+{
+    for (int waited_ms = 0; !set_claim(fd, F_WRLCK); waited_ms++) {
+        if (waited_ms == CLAIM_WAIT_MS)
+            return false;
+        usleep(1000);
+    }
+    return true;
+}
+
 void output_release(int fd)
 {
     set_claim(fd, F_UNLCK);
@@ -119,7 +132,7 @@ static bool replace(struct output *output, struct launch_failure *failure)
     int old = open(output->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
     if (old < 0)
         return fail_to_write(output, failure);
-    bool is_free = set_claim(old, F_WRLCK) && fstat(old, &status) == 0 && status.st_nlink > 0;
+    bool is_free = await_claim(old) && fstat(old, &status) == 0 && status.st_nlink > 0;
     if (is_free)
         memcpy(output->path, target, sizeof target);
     errno = EEXIST;

@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "launch/clocks.h"
@@ -15,32 +16,50 @@
 #include "launch/spawn.h"
 #include "pyshim/wire.h"
 
-static uint64_t output_hash(void)
+static uint64_t text_hash(const char *text)
 {
     uint64_t hash = 0;
-    for (const char *at = secure_getenv("PYSHIM_OUTPUT"); at && *at; at++)
-        hash = wire_mix(hash, (unsigned char)*at);
+    for (; text && *text; text++)
+        hash = wire_mix(hash, (unsigned char)*text);
     return hash;
+}
+
+static uint64_t output_hash(void)
+{
+    return text_hash(secure_getenv("PYSHIM_OUTPUT"));
+}
+
+static uint64_t host_hash(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 ? text_hash(system.nodename) : 0;
+}
+
+static bool is_reachable(const struct session *session)
+{
+    int reader = session_connect(session);
+    return reader >= 0 && close(reader) == 0;
 }
 
 bool session_find(struct session *session)
 {
     char *at = secure_getenv(SESSION_VARIABLE);
-    uint64_t fields[4];
-    for (size_t i = 0; i < 4; i++) {
+    uint64_t fields[5];
+    for (size_t i = 0; i < 5; i++) {
         if (!at || !*at)
             return false;
         fields[i] = strtoull(at + (i > 0), &at, 16);
     }
     *session = (struct session){fields[0], (int)fields[1], (unsigned)fields[2]};
-    return fields[3] == output_hash();
+    /* srun and its kin copy the environment to other machines. A name can also just change. */
+    return fields[3] == output_hash() && (fields[4] == host_hash() || is_reachable(session));
 }
 
 void session_publish(const struct session *session)
 {
-    char text[64];
-    snprintf(text, sizeof text, "%" PRIx64 ".%x.%x.%" PRIx64, session->name, session->root_pid,
-             session->owner, output_hash());
+    char text[80];
+    snprintf(text, sizeof text, "%" PRIx64 ".%x.%x.%" PRIx64 ".%" PRIx64, session->name,
+             session->root_pid, session->owner, output_hash(), host_hash());
     environment_set(SESSION_VARIABLE, text);
 }
 

@@ -18,8 +18,8 @@ struct session {
     unsigned owner;
 };
 
-/* Reads the session that an ancestor left in the environment. False if there is none, or if
- * PYSHIM_OUTPUT has changed since, which asks for a capture of its own. */
+/* Reads the session that an ancestor left in the environment. False if there is none, if it is
+ * another machine's, or if PYSHIM_OUTPUT has changed since, which asks for a capture of its own. */
 bool session_find(struct session *session);
 
 #define SESSION_LABEL_PREFIX "pyshim-"

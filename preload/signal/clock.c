@@ -258,6 +258,8 @@ static void handle_perf(struct thread *thread, const ucontext_t *context)
 void clock_handle(const siginfo_t *info, const ucontext_t *context)
 {
     struct thread *thread = this_thread;
+    while (atomic_load_explicit(&shim.halts, memory_order_relaxed))
+        arch_syscall(SYS_pause, 0, 0, 0, 0);
     if (!thread)
         return;
     if (atomic_load_explicit(&shim.shared->paused, memory_order_relaxed))

@@ -19,6 +19,7 @@ struct process {
     bool wants_perf;
     bool wants_wall;
     bool times_kernel;
+    _Atomic bool halts; /* see roster_halt_others */
     struct modules_process modules;
 };
 

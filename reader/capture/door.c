@@ -54,19 +54,21 @@ static bool accept_one(struct door *door, struct peer *const *peers)
 /* A greeting's descriptors, each -1 if it did not come. */
 struct gifts {
     int shared, memory;
+    bool were_dropped; /* by the kernel, since we have no descriptor left */
 };
 
 static struct gifts receive(int connection, void *message, size_t size)
 {
-    struct gifts gifts = {-1, -1};
+    struct gifts gifts = {-1, -1, false};
     struct iovec bytes = {message, size};
-    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof gifts)];
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(2 * sizeof(int))];
     struct msghdr envelope = {.msg_iov = &bytes,
                               .msg_iovlen = 1,
                               .msg_control = control,
                               .msg_controllen = sizeof control};
     if (recvmsg(connection, &envelope, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
         return gifts;
+    gifts.were_dropped = envelope.msg_flags & MSG_CTRUNC;
     const struct cmsghdr *header = CMSG_FIRSTHDR(&envelope);
     if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len <= sizeof control)
         memcpy(&gifts, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
@@ -88,16 +90,19 @@ static bool hear(const struct visitor *visitor, struct arrival *arrival)
                                  &arrival->refusal);
         close(gifts.shared);
         if (arrival->peer)
-            arrival->peer->memory_fd = gifts.memory;
+            arrival->peer->memory_fd = peer_afford(gifts.memory);
         else if (gifts.memory >= 0)
             close(gifts.memory);
+    } else if (gifts.were_dropped) {
+        error_set(&arrival->refusal, "a process was not recorded, since the reader ran out of "
+                                     "descriptors: raise `ulimit -Hn`");
     } else if (message.request.build == WIRE_BUILD && is_owner(&visitor->who)) {
         arrival->request = message.request;
         arrival->connection = visitor->fd;
         return true;
     }
     close(visitor->fd);
-    return gifts.shared >= 0;
+    return gifts.shared >= 0 || gifts.were_dropped;
 }
 
 bool door_next(struct door *door, struct peer *const *peers, struct arrival *arrival)

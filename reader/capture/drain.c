@@ -30,7 +30,7 @@ struct drain {
     struct door door;
     int signals;
     int root_pid;
-    bool root_has_greeted;
+    bool root_has_greeted, root_waits;
     struct peer **peers;
     struct pollfd *polled;
     uint64_t now_ns;
@@ -73,9 +73,12 @@ static void add_peer(struct drain *drain, struct peer *peer)
     worker_give(drain->worker, worker_job(JOB_START, peer, 0));
 }
 
-static void admit(struct drain *drain)
+/* Returns whether a process has joined. */
+static bool admit(struct drain *drain)
 {
+    bool has_joined = false;
     for (struct arrival arrival; door_next(&drain->door, drain->peers, &arrival);) {
+        has_joined |= arrival.peer != NULL;
         if (arrival.peer)
             add_peer(drain, arrival.peer);
         else if (arrival.connection >= 0)
@@ -83,6 +86,7 @@ static void admit(struct drain *drain)
         else
             worker_note(drain->worker, arrival.refusal.text);
     }
+    return has_joined;
 }
 
 static bool expects_child(const struct drain *drain, const struct peer *peer)
@@ -97,12 +101,15 @@ static bool expects_child(const struct drain *drain, const struct peer *peer)
     return false;
 }
 
-static bool runs_alone(const struct drain *drain, const struct peer *peer)
+/* A child greets before it stops being expected, so the door is tried last. */
+static bool has_all_ended(struct drain *drain)
 {
-    for (size_t i = 0; i < arrlenu(drain->peers); i++)
-        if (!drain->peers[i]->is_exiting && !drain->peers[i]->is_dead)
+    for (size_t i = 0; i < arrlenu(drain->peers); i++) {
+        const struct peer *peer = drain->peers[i];
+        if ((!peer->is_exiting && !peer->is_dead) || expects_child(drain, peer))
             return false;
-    return !expects_child(drain, peer);
+    }
+    return !admit(drain);
 }
 
 /* An exec of a program that does not load the shim leaves the process alive but unprofiled. */
@@ -120,21 +127,24 @@ static bool serve(struct drain *drain, struct peer *peer)
     bool begins_exit = !peer->is_exiting && atomic_load(&peer->shared->state) == SHARED_EXITING;
     peer->is_exiting |= begins_exit;
     bool found = harvest_peer(peer, drain->worker, begins_exit);
-    if (!begins_exit) {
+    if (!begins_exit)
         perf_serve(peer);
-        return found;
-    }
-    if (peer->pid != drain->root_pid)
-        return found;
-    bool is_last = runs_alone(drain, peer);
-    if (peer->pid == 1 || (is_last && procfs_parent(peer->pid) == 1)) {
-        drain->init = peer;
+    drain->root_waits |= begins_exit && peer->pid == drain->root_pid;
+    return found;
+}
+
+static void answer_root(struct drain *drain)
+{
+    bool is_last = has_all_ended(drain);
+    struct peer *root = drain->peers[find_peer(drain, drain->root_pid)];
+    drain->root_waits = false;
+    if (root->pid == 1 || (is_last && procfs_parent(root->pid) == 1)) {
+        drain->init = root;
     } else {
-        struct job *job = worker_job(JOB_EXITING, peer, 0);
+        struct job *job = worker_job(JOB_EXITING, root, 0);
         job->is_last = is_last;
         worker_give(drain->worker, job);
     }
-    return found;
 }
 
 /* Returns how long to sleep. */
@@ -166,6 +176,8 @@ static int pass(struct drain *drain)
             sleep_ms = wall_ms;
         is_any_alive |= !peer->is_dead && (peer->pidfd >= 0 || !peer->is_exiting);
     }
+    if (drain->root_waits)
+        answer_root(drain);
     return is_any_alive ? sleep_ms : SHORT_SLEEP_MS;
 }
 

@@ -6,6 +6,7 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -60,6 +61,15 @@ static bool check_build(const struct peer *peer, int memory, struct error *error
     return false;
 }
 
+int peer_afford(int fd)
+{
+    struct rlimit limit;
+    if (fd < 0 || (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2))
+        return fd;
+    close(fd);
+    return -1;
+}
+
 struct peer *peer_new(const struct shared_hello *hello, int memory, int pid, unsigned uid,
                       struct error *error)
 {
@@ -75,7 +85,7 @@ struct peer *peer_new(const struct shared_hello *hello, int memory, int pid, uns
         peer_free(peer);
         return NULL;
     }
-    peer->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    peer->pidfd = peer_afford((int)syscall(SYS_pidfd_open, pid, 0));
     peer->is_dead = clock_getcpuclockid(pid, &peer->cpu_clock) != 0;
     return peer;
 }

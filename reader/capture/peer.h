@@ -29,7 +29,7 @@ struct peer {
     char text_end[4];
 
     /* The drain thread's. */
-    int pidfd; /* -1 where the kernel has none */
+    int pidfd; /* -1 where the kernel has none, or none to spare */
     clockid_t cpu_clock;
     unsigned char *rings;
     size_t rings_mapped, slot_limit;
@@ -44,6 +44,10 @@ struct peer {
     /* The worker's. */
     struct image *image;
 };
+
+/* For a descriptor that a peer can do without: returns it, or closes it and returns -1. Half of the
+ * limit is kept for greetings and files. */
+int peer_afford(int fd);
 
 /* Takes a greeting from the process `pid`, with the memfd that it carried. NULL
  * on failure. */

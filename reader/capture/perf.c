@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,20 +35,13 @@ int perf_refusal(void)
     return known == NOT_KNOWN ? 0 : known;
 }
 
-/* Half of the descriptors are kept for processes and their files. */
-static bool is_affordable(int fd)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2;
-}
-
 static int start_event(const struct peer *peer, int tid)
 {
-    int fd = tid > 0 ? clocks_perf_open(tid, peer->hello.period_ns) : -1;
+    int fd = tid > 0 ? peer_afford(clocks_perf_open(tid, peer->hello.period_ns)) : -1;
     if (fd < 0)
         return -1;
     /* The id came from the program's memory: signal 0 proves that the thread is one of its own. */
-    if (is_affordable(fd) && fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) == 0 &&
+    if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) == 0 &&
         syscall(SYS_tgkill, peer->pid, tid, 0) == 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 &&
         fcntl(fd, F_SETFL, O_ASYNC) == 0 && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0)
         return fd;
