@@ -59,12 +59,15 @@ static bool join(uintptr_t stack_top, bool is_paused)
 {
     size_t slot_limit;
     shim.pid = getpid();
+    shim.ended_drift_ns = 0;
     shim.shared = channel_open(&session, is_paused, &slot_limit);
     if (!shim.shared || !signals_start())
         return false;
     roster_open(slot_limit);
     interpreter_attach();
-    return roster_enter(stack_top, false, signals_blocked());
+    bool is_sampled = roster_enter(stack_top, false, signals_blocked());
+    atomic_store(&shim.shared->start_cpu_ns, time_now_ns(CLOCK_PROCESS_CPUTIME_ID));
+    return is_sampled;
 }
 
 static void before_fork(void)
@@ -147,8 +150,7 @@ static void finish(bool halts_others)
     if (atomic_exchange(&shared->state, SHARED_EXITING) == SHARED_EXITING ||
         shim.pid != session.root_pid)
         return;
-    /* Without the wait they would be dead by now. Left running, they would find destroyed objects.
-     */
+    /* Without the wait they would be dead. Left running, they would find destroyed objects. */
     if (halts_others)
         roster_halt_others();
     wait_for_flush();
@@ -165,8 +167,7 @@ void process_exit(void)
 static void at_exit(int status, void *unused)
 {
     (void)unused;
-    /* All that exit has left to do. It comes first, since a halted thread may hold stdio's locks.
-     */
+    /* All that exit has left to do. It comes first, as a halted thread may hold stdio's locks. */
     if (process_is_profiled() && shim.pid == session.root_pid && roster_has_others()) {
         fcloseall();
         _exit(status);
@@ -226,8 +227,8 @@ static bool start(struct launch_failure *failure)
             memory_start();
         return true;
     }
-    /* The first process speaks for a run whose reader has gone. */
-    return (errno == ECONNREFUSED && getpid() != session.root_pid) ||
+    /* The run may have been stopped. If its reader died, the first process says so at exit. */
+    return (errno == ECONNREFUSED && is_inherited) ||
            launch_fail(failure, "cannot start sampling: %m");
 }
 

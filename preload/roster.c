@@ -102,7 +102,7 @@ static void leave(void *unused)
     struct thread *thread = this_thread;
     if (!thread || getpid() != shim.pid)
         return;
-    clock_stop(thread);
+    clock_end(thread);
     this_thread = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     wait_thread_end(thread);

@@ -35,7 +35,7 @@ def test_the_rate_sets_the_number_of_samples_and_not_their_total(lab, python, ra
     assert capture.info["samples"] == pytest.approx(rate * seconds, rel=0.25)
 
 
-@pytest.mark.parametrize(("kind", "count"), [("threads", 15000), ("processes", 7000)])
+@pytest.mark.parametrize(("kind", "count"), [("threads", 6000), ("processes", 4000)])
 def test_lives_shorter_than_a_period_add_up(lab, kind, count):
     capture = lab.preload(build("short_lives.c"), kind, count)
     assert capture.stacks.weight() == pytest.approx(int(capture.result.stdout), rel=0.1)

@@ -48,9 +48,10 @@ struct shared_reply {
 
 struct shared {
     struct shared_reply reply;
-    _Atomic uint32_t state;      /* enum shared_state */
-    _Atomic uint32_t slot_count; /* slots ever used */
-    _Atomic uint64_t end_cpu_ns; /* the process's CPU clock at exit or exec */
+    _Atomic uint32_t state;        /* enum shared_state */
+    _Atomic uint32_t slot_count;   /* slots ever used */
+    _Atomic uint64_t start_cpu_ns; /* the process's CPU clock when its first thread's clock began */
+    _Atomic uint64_t end_cpu_ns;   /* the process's CPU clock at exit or exec */
 
     /* Either side may pause: see shared_set_paused. A paused thread stops its timer if the reader
      * can wake it with a perf event, or has gone for good; otherwise it only slows the timer. */

@@ -3,6 +3,7 @@
  * call or page fault returns. Until the perf event runs, the timer stands for user time too. */
 #include "signal/clock.h"
 
+#include "pyshim/drift.h"
 #include "signal/arch.h"
 #include "signal/sample.h"
 
@@ -22,13 +23,8 @@
 #define FRAME_COST_NS 25
 #define WALK_SHARE 4
 
-/* The usual kernel's tick. Sampling alone keeps the charged time within this and a period of the
- * precise clock: one step. */
-#define TICK_NS (4 * TIME_MS)
-
-/* In steps. A larger drift is forgotten, since it belongs to code that ran long ago. */
-#define DRIFT_MAX 8
-/* The perf event is the better clock: its weights give way only where the ticks' cannot. */
+/* In steps. The perf event counts the time that a hypervisor steals, but is the better clock: its
+ * weights give way only where the ticks' cannot. */
 #define DRIFT_OF_PERF (-3)
 
 static uint64_t read_clock(long clock)
@@ -68,7 +64,7 @@ static void rebase(struct clock_state *clock)
     uint64_t before_ns;
     read_ticks(clock, &before_ns, &before_ns);
     clock->charged_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    clock->drift = 0;
+    clock->drift_ns = 0;
 }
 
 static void ask_for_perf(struct thread *thread)
@@ -106,7 +102,9 @@ bool clock_start(struct thread *thread, bool is_new)
     uint64_t credit_ns = wire_mix(time_now_ns(CLOCK_MONOTONIC), thread->id.tid) % shim.period_ns;
     *clock = (struct clock_state){
         .timer = -1, .user_credit_ns = credit_ns, .kernel_credit_ns = credit_ns};
-    if (!is_new)
+    if (is_new)
+        clock->drift_ns = atomic_load(&shim.ended_drift_ns);
+    else
         rebase(clock);
     struct sigevent event = {
         .sigev_value.sival_ptr = &shim,
@@ -124,6 +122,18 @@ void clock_stop(struct thread *thread)
     if (thread->clock.timer >= 0)
         arch_syscall(SYS_timer_delete, thread->clock.timer, 0, 0, 0);
     thread->clock.timer = -1;
+}
+
+void clock_end(struct thread *thread)
+{
+    struct clock_state *clock = &thread->clock;
+    clock_stop(thread);
+    /* Once the perf event runs, the thread has steered itself. */
+    if (clock->perf == CLOCK_PERF_RUNNING || clock->is_resting || !shim.times_kernel)
+        return;
+    int64_t own_ns = (int64_t)(read_clock(CLOCK_THREAD_CPUTIME_ID) - clock->charged_ns);
+    int64_t sum_ns = atomic_fetch_add(&shim.ended_drift_ns, own_ns) + own_ns;
+    atomic_fetch_add(&shim.ended_drift_ns, drift_clamp(sum_ns, shim.period_ns) - sum_ns);
 }
 
 void clock_silence(struct thread *thread)
@@ -186,26 +196,16 @@ static void take_tick(struct thread *thread, enum wire_sample_kind kind, uint64_
     take(thread, kind, value_ns, context);
 }
 
-/* On a busy machine ticks favour or miss a thread by 20% or more, and the perf event counts the
- * time that a hypervisor steals. So weights are steered towards the precise clock. */
 static void measure_drift(struct clock_state *clock)
 {
-    int64_t step_ns = (int64_t)(TICK_NS + shim.period_ns);
-    int64_t drift_ns = (int64_t)(read_clock(CLOCK_THREAD_CPUTIME_ID) - clock->charged_ns);
-    int64_t limit_ns = drift_ns > 0 ? DRIFT_MAX * step_ns : -DRIFT_MAX * step_ns;
-    if (drift_ns / limit_ns > 0) {
-        clock->charged_ns += (uint64_t)(drift_ns - limit_ns);
-        drift_ns = limit_ns;
-    }
-    clock->drift = (int)(drift_ns / step_ns);
+    uint64_t precise_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    clock->drift_ns = drift_clamp((int64_t)(precise_ns - clock->charged_ns), shim.period_ns);
+    clock->charged_ns = precise_ns - (uint64_t)clock->drift_ns;
 }
 
-/* The drift is that of the tick before, so that it does not depend on the stack being weighed. */
 static uint64_t charge_ticks(struct clock_state *clock, uint64_t value_ns)
 {
-    int64_t steered_ns = (int64_t)value_ns + clock->drift * (int64_t)(TICK_NS / 2);
-    if (value_ns)
-        value_ns = steered_ns > (int64_t)value_ns / 4 ? (uint64_t)steered_ns : value_ns / 4;
+    value_ns = drift_steer(value_ns, clock->drift_ns, shim.period_ns);
     clock->charged_ns += value_ns;
     return value_ns;
 }
@@ -239,7 +239,8 @@ static void handle_perf(struct thread *thread, const ucontext_t *context)
     struct clock_state *clock = &thread->clock;
     uint64_t value_ns;
     if (clock->perf == CLOCK_PERF_RUNNING) {
-        value_ns = shim.period_ns - (clock->drift <= DRIFT_OF_PERF ? shim.period_ns / 8 : 0);
+        bool is_ahead = clock->drift_ns <= DRIFT_OF_PERF * drift_step_ns(shim.period_ns);
+        value_ns = shim.period_ns - (is_ahead ? shim.period_ns / 8 : 0);
         clock->charged_ns += value_ns;
     } else {
         /* A tick stands for a whole tick's time wherever it falls, so the ticks may be ahead of

@@ -22,7 +22,7 @@ struct clock_state {
     uint64_t user_ns, kernel_ns;               /* the tick-based clocks at the last tick */
     uint64_t user_credit_ns, kernel_credit_ns; /* time short of a period, not sampled yet */
     uint64_t charged_ns; /* the precise CPU clock, as far as weights have accounted for it */
-    int drift;           /* how far that clock is ahead of charged_ns, in whole steps */
+    int64_t drift_ns;    /* as of the last tick: see drift.h */
     uint64_t owed_ns[2]; /* user and kernel time of skipped samples */
     uint32_t skips;      /* samples still to skip after a long walk */
 };
@@ -30,6 +30,10 @@ struct clock_state {
 /* Starts the calling thread's CPU timer. `is_new` says that its clocks began at zero just now. */
 bool clock_start(struct thread *thread, bool is_new);
 void clock_stop(struct thread *thread);
+
+/* Stops the clock of a thread that is ending. A thread too short to steer its own weights leaves
+ * its drift to the first ticks of the threads that follow. */
+void clock_end(struct thread *thread);
 
 /* Ends the rest of a thread, which may be another one, once the process is no longer paused. */
 void clock_wake(struct thread *thread);

@@ -17,6 +17,7 @@ struct process {
     int pid;               /* differs from getpid() in a child of vfork or of a raw clone */
     uint64_t period_ns;
     bool wants_perf;
+    _Atomic int64_t ended_drift_ns; /* see clock_end */
     bool wants_wall;
     bool times_kernel;
     _Atomic bool halts; /* see roster_halt_others */

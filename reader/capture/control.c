@@ -15,8 +15,6 @@ void control_init(struct control *control, const struct settings *settings, int 
         .duration_ns = settings->duration_ns,
         .resume_ns = settings->delay_ns ? now_ns + settings->delay_ns : 0,
     };
-    if (settings->duration_ns && !settings_start_paused(settings))
-        control->stop_ns = now_ns + settings->duration_ns;
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", output_fd);
     (void)!readlink(link, control->capture, sizeof control->capture - 1);
@@ -32,7 +30,8 @@ void control_admit(const struct control *control, struct peer *peer)
 {
     if (control->has_ordered)
         set_paused(peer, control->is_paused);
-    if (peer->hello.is_paused || control->is_paused)
+    peer->starts_paused = peer->hello.is_paused || control->is_paused;
+    if (peer->starts_paused)
         peer->cpu_base_ns = peer->hello.cpu_ns;
 }
 
@@ -41,8 +40,6 @@ static void order(struct control *control, struct peer *const *peers, bool is_pa
     control->has_ordered = true;
     control->is_paused = is_paused;
     control->resume_ns = 0;
-    if (!is_paused && control->duration_ns && !control->stop_ns)
-        control->stop_ns = time_now_ns(CLOCK_MONOTONIC) + control->duration_ns;
     for (size_t i = 0; i < arrlenu(peers); i++)
         set_paused(peers[i], is_paused);
 }
@@ -51,6 +48,9 @@ uint64_t control_advance(struct control *control, struct peer *const *peers, uin
 {
     if (control->resume_ns && now_ns >= control->resume_ns)
         order(control, peers, false);
+    for (size_t i = 0; control->duration_ns && !control->stop_ns && i < arrlenu(peers); i++)
+        if (!atomic_load(&peers[i]->shared->paused))
+            control->stop_ns = now_ns + control->duration_ns;
     control->is_stopped |= control->stop_ns && now_ns >= control->stop_ns;
     return control->resume_ns ? control->resume_ns : control->stop_ns;
 }

@@ -5,7 +5,7 @@
 #include "capture/labels.h"
 #include "capture/space.h"
 #include "capture/stack.h"
-#include "pyshim/time.h"
+#include "pyshim/drift.h"
 
 /* No clock of ours advances this much between two of its signals. */
 #define SAMPLE_NS_MAX (3600 * TIME_SECOND)
@@ -24,6 +24,10 @@ static bool decode_cpu(struct image *image, struct lane *lane, const struct wire
         bool is_perf = measure->kind == WIRE_USER_PERF;
         image_process(image)->counters[is_perf ? COUNTER_PERF_SAMPLES : COUNTER_TICK_SAMPLES]++;
     }
+    if (!image->has_sample && measure->kind != WIRE_USER_PERF)
+        event->value = (int64_t)drift_steer(measure->value, image->recording->ended_drift_ns,
+                                            image->process.period_ns);
+    image->has_sample = true;
     waits_add_cpu(image, lane, sample, event);
     image->seen_ns += (uint64_t)event->value;
     arrput(profile->events, *event);

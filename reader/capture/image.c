@@ -8,7 +8,8 @@
 #include "capture/procfs.h"
 #include "capture/remote_python.h"
 #include "capture/watch.h"
-#include "pyshim/time.h"
+#include "launch/clocks.h"
+#include "pyshim/drift.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
 #define MAIN_THREAD_SERIAL 1
@@ -163,14 +164,21 @@ bool image_has_time(const struct image *image, uint64_t time_ns)
 static void add_start(struct image *image)
 {
     struct profile *profile = image->recording->profile;
-    thread_id thread = image_first_thread(image);
-    image->seen_ns = image->peer->hello.cpu_ns - image->peer->cpu_base_ns;
-    if (!image->seen_ns)
+    const struct peer *peer = image->peer;
+    uint64_t cpu_ns = atomic_load(&peer->shared->start_cpu_ns);
+    if (!cpu_ns || image->has_start)
         return;
+    image->has_start = true;
+    /* The greeting's own reading is a moment earlier, and cannot have been scribbled on. */
+    if (cpu_ns - peer->hello.cpu_ns > TIME_SECOND)
+        cpu_ns = peer->hello.cpu_ns;
+    if (peer->starts_paused)
+        return;
+    image->seen_ns += cpu_ns - peer->cpu_base_ns;
     struct event start = {
         .time_ns = image->process.start_ns,
-        .value = (int64_t)(image->seen_ns & INT64_MAX),
-        .thread = thread,
+        .value = (int64_t)((cpu_ns - peer->cpu_base_ns) & INT64_MAX),
+        .thread = image_first_thread(image),
         .stack = profile_stack(profile, 0, profile_marker(profile, MARKER_PROCESS_START)),
         .kind = EVENT_USER,
     };
@@ -196,13 +204,15 @@ struct image *image_new(struct recording *recording, const struct peer *peer)
         image->process.key = wire_mix((uint64_t)start_ns, (uint64_t)peer->pid);
     if (!procfs_shares_mounts(peer->pid))
         snprintf(image->root, sizeof image->root, "/proc/%d/root", peer->pid);
-    add_start(image);
+    image_first_thread(image);
+    image_refresh(image);
     return image;
 }
 
 void image_refresh(struct image *image)
 {
     const struct shared *shared = image->peer->shared;
+    add_start(image);
     if (!image->python.interpreter.version && atomic_load(&shared->interpreter.version)) {
         memcpy(&image->python.interpreter, &shared->interpreter, sizeof shared->interpreter);
         image_process(image)->python = python_of(image);
@@ -220,6 +230,7 @@ static void add_total(uint64_t *counter, uint64_t *known, uint64_t total)
 
 void image_add_totals(struct image *image, const struct peer_totals *totals)
 {
+    image_refresh(image);
     uint64_t *counters = image_process(image)->counters;
     add_total(&counters[COUNTER_CPU_NS], &image->totals.cpu_ns, totals->cpu_ns);
     add_total(&counters[COUNTER_LOST], &image->totals.lost, totals->lost);
@@ -233,6 +244,16 @@ void image_add_totals(struct image *image, const struct peer_totals *totals)
     image->has_noted |= *notice != '\0';
 }
 
+static void hand_on_drift(const struct image *image)
+{
+    int64_t *drift_ns = &image->recording->ended_drift_ns;
+    uint64_t period_ns = image->process.period_ns;
+    if (image->totals.cpu_ns < (uint64_t)drift_step_ns(period_ns) && !image->totals.lost &&
+        clocks_may_time_kernel())
+        *drift_ns = drift_clamp(
+            (int64_t)((uint64_t)*drift_ns + image->totals.cpu_ns - image->seen_ns), period_ns);
+}
+
 void image_end(struct image *image)
 {
     watch_end(image, time_now_ns(CLOCK_MONOTONIC));
@@ -243,6 +264,7 @@ void image_end(struct image *image)
     if (atomic_load(&image->peer->shared->state) == SHARED_RUNNING)
         image_add_totals(image,
                          &(struct peer_totals){.cpu_ns = image->seen_ns + image->totals.lost_ns});
+    hand_on_drift(image);
     image_process(image)->end_ns =
         recording_time_ns(image->recording, time_now_ns(CLOCK_MONOTONIC));
     for (struct lane *lane = image->lanes; lane < image->lanes + arrlen(image->lanes); lane++) {

@@ -35,7 +35,7 @@ struct image {
     uint32_t epoch;
     struct peer_totals totals;
     uint64_t seen_ns; /* CPU time in its samples */
-    bool has_noted;
+    bool has_start, has_sample, has_noted;
     char root[32];
     struct perf_map *perf_map;
     struct heap *heap; /* NULL without --memory */

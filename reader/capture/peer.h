@@ -23,6 +23,7 @@ struct peer {
     int pid; /* as we see it; hello.pid is the process's own view */
     unsigned uid;
     uint64_t cpu_base_ns; /* what earlier images of the process used */
+    bool starts_paused;
     struct shared *shared;
     int memory_fd;             /* its /proc/PID/mem, or -1 */
     struct shared_hello hello; /* its text ends with two NULs or more */
