@@ -5,6 +5,7 @@
 
 #define SPACES_MAX 4096
 #define MAPPINGS_MAX 65536
+#define RECENT_FRAMES 512
 #define ANONYMOUS_PATH "[anonymous]"
 
 struct mapping {
@@ -17,6 +18,13 @@ struct known_frame {
     uint64_t key;
     frame_id value;
 };
+
+static void forget_frames(struct space *space)
+{
+    hmfree(space->frames);
+    free(space->recent);
+    space->recent = NULL;
+}
 
 struct space *space_find(struct image *image, uint32_t generation)
 {
@@ -58,7 +66,7 @@ bool space_add_module(struct image *image, const struct ring_record *record)
                               module->is_program != 0};
     arrput(space->mappings, mapping);
     unwind_space_add(space->unwind, mapping.start, mapping.end, mapping.bias, mapping.file->tables);
-    hmfree(space->frames); /* some of them may have been taken for anonymous code */
+    forget_frames(space); /* some of them may have been taken for anonymous code */
     return true;
 }
 
@@ -128,17 +136,22 @@ void space_frames(struct image *image, struct space *space, const struct wire_na
 {
     if (space->epoch != image->recording->profile->epoch) {
         space->epoch = image->recording->profile->epoch;
-        hmfree(space->frames);
+        forget_frames(space);
     }
     if (image->python.interpreter.version && !image->interpreter_file)
         find_interpreter(image, space);
+    if (!space->recent)
+        space->recent = xcalloc(RECENT_FRAMES, sizeof *space->recent);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = frames[i].pc;
-        ids[i] = hmget(space->frames, address);
-        if (!ids[i]) {
-            ids[i] = new_frame(image, space, address);
-            hmput(space->frames, address, ids[i]);
+        struct known_frame *recent = &space->recent[wire_mix(0, address) % RECENT_FRAMES];
+        if (recent->key != address || !recent->value)
+            *recent = (struct known_frame){address, hmget(space->frames, address)};
+        if (!recent->value) {
+            recent->value = new_frame(image, space, address);
+            hmput(space->frames, address, recent->value);
         }
+        ids[i] = recent->value;
     }
 }
 
@@ -157,7 +170,7 @@ void space_forget(struct image *image, size_t kept)
             space->mappings[m].file->users--;
         unwind_space_free(space->unwind);
         arrfree(space->mappings);
-        hmfree(space->frames);
+        forget_frames(space);
         free(space);
     }
     if (kept && count)

@@ -11,6 +11,7 @@ struct space {
     struct mapping *mappings;   /* stb_ds array */
     uint32_t epoch;             /* of `frames` */
     struct known_frame *frames; /* stb_ds map from an address */
+    struct known_frame *recent; /* direct-mapped, before it: the map took 40% of a sample's cost */
 };
 
 /* Adds the space if it is new. NULL past a limit that only damage can reach. */
