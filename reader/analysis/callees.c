@@ -1,5 +1,6 @@
 #include "analysis/callees.h"
 
+#include "analysis/pools.h"
 #include "base/index.h"
 
 /* How much a callee tells the user, least first. */
@@ -45,7 +46,7 @@ static enum interest interest_of(const struct display_function *function)
     if (function->kernel || (function->unnamed && function->interpreter))
         return INTEREST_NONE;
     if (function->kind == FUNCTION_MARKER)
-        return INTEREST_PYTHON;
+        return strcmp(function->name, MARKER_POOL) == 0 ? INTEREST_NONE : INTEREST_PYTHON;
     if (function->interpreter)
         return INTEREST_BUILTIN;
     return function->unnamed ? INTEREST_UNNAMED : INTEREST_NATIVE;
