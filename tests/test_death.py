@@ -145,10 +145,10 @@ def test_abrupt_endings(lab, python, ending):
     assert capture.info["complete"]
 
 
-@pytest.mark.parametrize("room", [0, 2500])
+@pytest.mark.parametrize("room", [0, 57344])
 def test_a_full_disk_is_named_and_what_was_written_opens(lab, python, room):
     (lab.dir / "disk").mkdir()
-    fill = f"head -c {65536 - room * 8} /dev/zero > disk/ballast"
+    fill = f"head -c {65536 - room} /dev/zero > disk/ballast"
     run = f'LD_PRELOAD={SHIM} PYSHIM_RATE=10000 PYSHIM_OUTPUT=disk/out "$0" -c "$1"'
     script = f"mount -t tmpfs -o size=64k none disk && {fill} && {run} && cp disk/out out"
     code = "from burn import burn; burn(2.5); print('ran')"
