@@ -29,4 +29,7 @@ def application(environ: "dict[str, Any]", start_response: Callable[..., object]
     return [body]
 
 
-atexit.register(lambda: print(totals["requests"] * PROBE_NS, totals["lost_ns"], flush=True))
+# One write, since the workers share their output.
+@atexit.register
+def print_totals() -> None:
+    os.write(1, b"%d %d\n" % (totals["requests"] * PROBE_NS, totals["lost_ns"]))

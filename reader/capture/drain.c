@@ -16,6 +16,7 @@
 #define IDLE_SLEEP_MS 400
 #define SHORT_SLEEP_MS 5
 #define WALL_SLEEP_MS 25 /* each pass is also a look at the threads that stand still */
+#define SLOW_PERIOD_NS (4 * TIME_MS)
 
 /* How long a child may take to greet once its parent has ended, and a new image after exec. */
 #define SPAWN_WAIT_NS TIME_SECOND
@@ -147,6 +148,15 @@ static void answer_root(struct drain *drain)
     }
 }
 
+static int busy_sleep_ms(const struct peer *peer)
+{
+    /* A process in another PID namespace cannot wake us, so its rings are read more often. */
+    if (peer->pid != peer->hello.pid)
+        return SHORT_SLEEP_MS;
+    /* At a low rate a pass costs more than the few samples that it finds. */
+    return peer->hello.period_ns < SLOW_PERIOD_NS ? BUSY_SLEEP_MS : IDLE_SLEEP_MS;
+}
+
 /* Returns how long to sleep. */
 static int pass(struct drain *drain)
 {
@@ -166,8 +176,7 @@ static int pass(struct drain *drain)
             end_peer(drain, i);
             continue;
         }
-        /* A process in another PID namespace cannot wake us, so its rings are read more often. */
-        int busy_ms = peer->pid == peer->hello.pid ? BUSY_SLEEP_MS : SHORT_SLEEP_MS;
+        int busy_ms = busy_sleep_ms(peer);
         bool is_busy = serve(drain, peer);
         if (is_busy && busy_ms < sleep_ms)
             sleep_ms = busy_ms;
