@@ -117,7 +117,7 @@ bool clock_start(struct thread *thread, bool is_new)
            (atomic_load(&shim.shared->paused) ? rest(thread) : set_timer(clock, TIMER_INTERVAL_NS));
 }
 
-void clock_stop(struct thread *thread)
+static void clock_stop(struct thread *thread)
 {
     if (thread->clock.timer >= 0)
         arch_syscall(SYS_timer_delete, thread->clock.timer, 0, 0, 0);

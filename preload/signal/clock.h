@@ -29,7 +29,6 @@ struct clock_state {
 
 /* Starts the calling thread's CPU timer. `is_new` says that its clocks began at zero just now. */
 bool clock_start(struct thread *thread, bool is_new);
-void clock_stop(struct thread *thread);
 
 /* Stops the clock of a thread that is ending. A thread too short to steer its own weights leaves
  * its drift to the first ticks of the threads that follow. */

@@ -41,7 +41,7 @@ bool filter_passes_process(const struct filter *filter, const struct profile *pr
     return !arrlen(filter->processes);
 }
 
-bool filter_passes_thread(const struct filter *filter, const struct profile *profile, thread_id id)
+static bool passes_thread(const struct filter *filter, const struct profile *profile, thread_id id)
 {
     const struct thread *thread = &profile->threads[id];
     bool passes = !arrlen(filter->threads);
@@ -139,7 +139,7 @@ struct sieve sieve_new(const struct filter *filter, const struct profile *profil
         .labels = xcalloc(arrlenu(profile->labels), sizeof(bool)),
     };
     for (size_t i = 0; i < arrlenu(profile->threads); i++)
-        sieve.threads[i] = !filter_passes_thread(filter, profile, i);
+        sieve.threads[i] = !passes_thread(filter, profile, i);
     for (size_t i = 0; i < arrlenu(profile->labels); i++)
         sieve.labels[i] = !passes_labels(filter, profile, i);
     if (filter->matches || filter->excludes) {

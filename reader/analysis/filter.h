@@ -19,10 +19,6 @@ struct filter {
 bool filter_passes_process(const struct filter *filter, const struct profile *profile,
                            process_id process);
 
-/* By the thread and its process. */
-bool filter_passes_thread(const struct filter *filter, const struct profile *profile,
-                          thread_id thread);
-
 bool filter_is_empty(const struct filter *filter);
 
 /* The value of the innermost label with this key, or NULL. */

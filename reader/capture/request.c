@@ -44,7 +44,8 @@ static bool find_session(int pid, struct session *session, struct error *error)
                      pid);
 }
 
-int request_send(struct request *request, struct error *error)
+/* Returns the connection, on which the answer will come, or -1. */
+static int request_send(struct request *request, struct error *error)
 {
     struct session session;
     if (!find_session(request->pid, &session, error))

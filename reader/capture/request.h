@@ -37,9 +37,6 @@ struct request_status {
     char capture[4096]; /* the absolute path of the file or folder */
 };
 
-/* Returns the connection, on which the answer will come, or -1. */
-int request_send(struct request *request, struct error *error);
-
 /* Sends the request and waits for the answer. */
 bool request_ask(struct request *request, struct request_status *status, struct error *error);
 
