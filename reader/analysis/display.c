@@ -23,7 +23,7 @@ struct display_private {
     uint32_t *first_child;      /* by node */
     struct index other_children;
     uint32_t *path; /* scratch */
-    uint32_t import_line, interpreter_line;
+    uint32_t import_line, loader_line, interpreter_line;
     struct graft *grafts;
     struct index graft_index;
 };
@@ -44,6 +44,7 @@ static enum domain domain_of(enum role role, enum domain caller)
         return DOMAIN_NATIVE;
     case ROLE_PYTHON:
     case ROLE_IMPORT:
+    case ROLE_LOADER:
     case ROLE_EVALUATION:
         return DOMAIN_INTERPRETER;
     default:
@@ -131,11 +132,13 @@ static void enter_interpreter(struct display *display, struct position *at)
     at->entered = true;
 }
 
-static void enter_import(struct display *display, struct position *at)
+static void enter_import(struct display *display, struct position *at, enum role role)
 {
-    uint32_t line = display->private->import_line;
-    bool within = display->nodes[at->anchor].line == line;
-    settle(at, within ? at->anchor : child(display, at->anchor, line, ROLE_IMPORT));
+    const struct display_private *private = display->private;
+    uint32_t line = role == ROLE_IMPORT ? private->import_line : private->loader_line;
+    uint32_t above = display->nodes[at->anchor].line;
+    bool within = above == line || above == private->import_line;
+    settle(at, within ? at->anchor : child(display, at->anchor, line, role));
 }
 
 static void take_step(struct display *display, struct position *at, const struct step *step)
@@ -178,7 +181,8 @@ static void take_step(struct display *display, struct position *at, const struct
         enter_interpreter(display, at);
         break;
     case ROLE_IMPORT:
-        enter_import(display, at);
+    case ROLE_LOADER:
+        enter_import(display, at, step->role);
         break;
     case ROLE_GLUE:
         if (!at->in_glue)
@@ -274,6 +278,7 @@ struct display *display_new(const struct profile *profile, const struct display_
     private->positions = xcalloc(arrlenu(profile->stacks), sizeof *private->positions);
     private->positions[0].mapped = true;
     private->import_line = display_frames_marker(private->frames, MARKER_IMPORT);
+    private->loader_line = display_frames_marker(private->frames, MARKER_LOADER);
     private->interpreter_line = display_frames_marker(private->frames, MARKER_INTERPRETER);
     return display;
 }

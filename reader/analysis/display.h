@@ -11,6 +11,7 @@
 /* A marker for time in hidden frames that no other frame is above. */
 #define MARKER_INTERPRETER "[interpreter]"
 #define MARKER_IMPORT "[import]"
+#define MARKER_LOADER "[importlib]" /* outside an import */
 #define MARKER_NO_STACK "[no stack]"
 
 struct display_options {

@@ -46,6 +46,11 @@ static const char *const imports[] = {
 static const char *const import_files[] = {
     "<frozen importlib*", "<frozen zipimport>", "*/importlib/_bootstrap*.py", NULL};
 
+/* The functions of those files that are known to import. */
+static const char *const importers[] = {
+    "_find_and_load", "_gcd_import", "_handle_fromlist", "_load", "_exec", "*_module",
+    "module_from_spec", "_install*", "<module>", NULL};
+
 static const char *const interpreter_files[] = {
     "*Objects/*", "*Python/*", "*Modules/*", "*Include/*", "*Parser/*", "*/include/python3*", NULL};
 
@@ -145,12 +150,19 @@ static enum role native_role(const struct role_frame *frame, const char **marker
     return matches(invokers, frame->short_name) ? ROLE_INVOKER : ROLE_WORK;
 }
 
+static enum role python_role(const struct role_frame *frame)
+{
+    if (!matches(import_files, frame->file))
+        return ROLE_PYTHON;
+    return matches(importers, frame->name) ? ROLE_IMPORT : ROLE_LOADER;
+}
+
 enum role role_find(const struct role_frame *frame, const char **marker)
 {
     if (frame->kind == FUNCTION_NATIVE)
         return native_role(frame, marker);
     if (frame->kind == FUNCTION_PYTHON)
-        return matches(import_files, frame->file) ? ROLE_IMPORT : ROLE_PYTHON;
+        return python_role(frame);
     return strcmp(frame->name, MARKER_KERNEL) == 0 ? ROLE_KERNEL : ROLE_MARKER;
 }
 

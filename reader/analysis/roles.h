@@ -18,6 +18,8 @@ enum role {
     ROLE_EVALUATION, /* the bytecode loop, whose time is its Python line's */
     ROLE_SHIM,
     ROLE_IMPORT,
+    ROLE_LOADER, /* importlib's: part of an import, or else called for its own sake, as to compile
+                  */
     ROLE_GLUE,
     ROLE_INVOKER, /* std::function and its like: a part of glue, or else as ROLE_DISPATCH */
 };

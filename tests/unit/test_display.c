@@ -103,6 +103,12 @@ static void glue_and_imports_are_folded(void **state)
         "python3!;_load@<frozen importlib._bootstrap_external>:9;python3!builtin_exec;"
         "<module>@b.py:1",
         "main;[import];<module>");
+#define COMPILE                                                                                    \
+    "SourceLoader.source_to_code@<frozen importlib._bootstrap_external>:9;"                        \
+    "_call_with_frames_removed@<frozen importlib._bootstrap>:9;python3!builtin_compile"
+    assert_shown(MAIN "_find_and_load@<frozen importlib._bootstrap>:9;" COMPILE,
+                 "main;[import];builtin_compile");
+    assert_shown(MAIN COMPILE, "main;[importlib];builtin_compile");
 }
 
 static void names_are_shortened(void **state)
