@@ -135,7 +135,9 @@ char *names_shorten(const char *name)
 /* Wheels add eight hex digits to the name of a library that they bundle. */
 static bool is_version_or_hash(const char *text)
 {
-    return isdigit((unsigned char)*text) || strspn(text, "0123456789abcdef") == 8;
+    if (text_starts_with(text, "64.so")) /* x86-64 */
+        return false;
+    return isdigit((unsigned char)text[*text == 'r']) || strspn(text, "0123456789abcdef") == 8;
 }
 
 char *names_short_module(const char *name)

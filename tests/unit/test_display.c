@@ -134,6 +134,9 @@ static void names_are_shortened(void **state)
     assert_shown_with((struct display_options){.full_names = true}, "x.so!int f<int>(int)",
                       "int f<int>(int)");
     assert_text(names_short_module("libblas-0cf96a72.3.23.so"), "libblas.so");
+    assert_text(names_short_module("libopenblasp-r0.3.34.so"), "libopenblasp.so");
+    assert_text(names_short_module("libopen-rte.so.40"), "libopen-rte.so");
+    assert_text(names_short_module("ld-linux-x86-64.so.2"), "ld-linux-x86-64.so");
     assert_text(names_short_module("_x.cpython-313-x86_64-linux-gnu.so"), "_x.so");
     assert_string_equal(names_short_path("/v/lib/python3.9/site-packages/a/b.py", "/v"), "a/b.py");
     assert_string_equal(names_short_path("/my app/src/a/b.py", "/my app"), "src/a/b.py");
