@@ -102,6 +102,18 @@ def test_tables_give_the_exact_costs(show):
     page.find("#listing [aria-current]", 'return read("data")')
 
 
+def test_hot_lines_are_those_of_the_report(lab, show):
+    made = Synthetic(source="import big\ncall(lambda: dot(a, a))\ndef pool(): work()\n")
+    made.run(0, 10, "<module>:2")
+    made.run(10, 100, "pool:3", "<lambda>:2", "gemm", thread=made.thread("worker"))
+    made.run(100, 130, "<module>:1", "[import]")
+    assert tab(show(made), "Hot lines") == [
+        ["100 ms", "76.9%", "app.py:2 call(lambda: dot(a, a))", "90% in gemm"],
+        ["30.0 ms", "23.1%", "app.py:1 import big", "100% importing"],
+    ]
+    assert "100 ms  76.9%  app.py:2" in lab.pyshim("report").stdout
+
+
 def test_flame_graph_zooms_searches_and_inverts(show):
     page = show(program())
     page.point("#flame-canvas", 0.8, 2.5 * FLAME_ROW).perform()

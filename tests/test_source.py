@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import WORKLOADS, build, find_python, need
+from synthetic import Synthetic
 
 pytestmark = pytest.mark.reader
 
@@ -183,6 +184,12 @@ def test_assembly_needs_no_debug_data_and_knows_avx512(lab):
     capture = lab.record("./wide")
     assert "build it with -g" in source(lab, "main", capture, status=1).stderr
     assert "vfmadd231pd zmm3 {k1}, zmm2, zmm1" in source(lab, "main", capture, "--asm").stdout
+
+
+def test_a_callee_is_worded_as_in_the_report(lab):
+    made = Synthetic(source="import big\n")
+    made.run(0, 30, "<module>:1", "[import]")
+    assert "> 100% importing\n" in source(lab, "app.py", made.save(lab)).stdout
 
 
 def test_waits_get_columns_and_can_be_the_metric(lab):

@@ -32,7 +32,7 @@ struct search {
     struct index index;
 };
 
-bool callees_is_import(const struct display_function *function)
+static bool is_import(const struct display_function *function)
 {
     return function->kind == FUNCTION_PYTHON && strcmp(function->name, "<module>") == 0;
 }
@@ -40,7 +40,7 @@ bool callees_is_import(const struct display_function *function)
 static enum interest interest_of(const struct display_function *function)
 {
     if (function->kind == FUNCTION_PYTHON)
-        return callees_is_import(function) ? INTEREST_IMPORTED : INTEREST_PYTHON;
+        return is_import(function) ? INTEREST_IMPORTED : INTEREST_PYTHON;
     if (function->kind == FUNCTION_MARKER && strcmp(function->name, MARKER_IMPORT) == 0)
         return INTEREST_IMPORTING;
     if (function->kernel || (function->unnamed && function->interpreter))
@@ -52,8 +52,7 @@ static enum interest interest_of(const struct display_function *function)
     return function->unnamed ? INTEREST_UNNAMED : INTEREST_NATIVE;
 }
 
-/* A library's unnamed functions count as one, and so do the imports of a package. */
-static uint32_t *list_stand_ins(const struct display *display)
+uint32_t *callees_stand_ins(const struct display *display)
 {
     size_t count = arrlenu(display->functions);
     uint32_t *stands_for = xcalloc(count, sizeof *stands_for);
@@ -151,7 +150,7 @@ void callees_find(const struct analysis *analysis, struct line_costs *costs, int
     struct search search = {.analysis = analysis,
                             .costs = costs,
                             .smallest = smallest,
-                            .stands_for = list_stand_ins(analysis->display)};
+                            .stands_for = callees_stand_ins(analysis->display)};
     arrput(search.calls, (struct call){0});
     sum_kept(&search);
     sum_calls(&search);
@@ -170,4 +169,24 @@ void callees_find(const struct analysis *analysis, struct line_costs *costs, int
     free(search.starts);
     arrfree(search.calls);
     index_free(&search.index);
+}
+
+bool callees_is_incidental(const struct display_function *callee, int64_t value, int64_t whole)
+{
+    return callee->interpreter && value * 2 < whole;
+}
+
+char *callees_phrase(const struct display_function *callee, bool with_module)
+{
+    if (interest_of(callee) == INTEREST_IMPORTED)
+        return xasprintf("importing %s", callee->module);
+    if (interest_of(callee) == INTEREST_IMPORTING)
+        return xstrdup("importing");
+    if (strcmp(callee->name, MARKER_INTERPRETER) == 0)
+        return xstrdup("in the interpreter");
+    if (callee->unnamed)
+        return xasprintf("in unnamed code of %s", callee->short_module);
+    if (with_module && *callee->module)
+        return xasprintf("in %s (%s)", callee->name, callee->short_module);
+    return xasprintf("in %s", callee->name);
 }

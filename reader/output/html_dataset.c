@@ -1,6 +1,6 @@
 /* One metric of one capture, for the HTML report: its tree of frames, and every sample, so that
  * the page can add them up again for any threads and range of time. */
-#include "analysis/lines.h"
+#include "analysis/callees.h"
 #include "output/html_page.h"
 
 /* What a sample's thread was doing is an event kind, with this bit while it held the GIL. */
@@ -11,21 +11,33 @@ enum {
 static json_t *pack_functions(struct page *page, const struct display *display,
                               const uint32_t *matches)
 {
+    uint32_t *stand_ins = callees_stand_ins(display);
     struct page_table table = {0};
     for (size_t i = 0; i < arrlenu(display->functions); i++) {
         const struct display_function *function = &display->functions[i];
-        char *name = function->unnamed
-                         ? concat(function->short_module, strrchr(function->name, '+'), NULL)
-                         : xstrdup(function->name);
-        PAGE_TABLE_ADD(&table, string_table_add(&page->strings, name),
+        PAGE_TABLE_ADD(&table, string_table_add(&page->strings, function->name),
                        string_table_add(&page->strings, function->short_file),
                        string_table_add(&page->strings, function->short_module),
                        function->first_line, function->kind, function->own, function->unnamed,
                        function->kernel, function->source_function,
-                       matches != NULL ? matches[i] : i);
-        free(name);
+                       matches != NULL ? matches[i] : i, stand_ins[i]);
     }
-    return page_table_finish(&table, "name file module firstLine kind own unnamed kernel id match");
+    free(stand_ins);
+    return page_table_finish(&table,
+                             "name file module firstLine kind own unnamed kernel id match standIn");
+}
+
+/* The string that says what a line's callee does; 0 if it has none worth naming. */
+static uint32_t add_phrase(struct page *page, const struct display *display,
+                           const struct line_cost *cost)
+{
+    const struct display_function *callee = &display->functions[cost->callee];
+    if (cost->callee == 0 || callees_is_incidental(callee, cost->callee_value, cost->self))
+        return 0;
+    char *phrase = callees_phrase(callee, false);
+    uint32_t string = string_table_add(&page->strings, phrase);
+    free(phrase);
+    return string;
 }
 
 static json_t *pack_lines(struct page *page, const struct analysis *analysis, enum side side,
@@ -36,10 +48,11 @@ static json_t *pack_lines(struct page *page, const struct analysis *analysis, en
     for (size_t i = 0; i < arrlenu(analysis->display->lines); i++) {
         const struct display_line *line = &analysis->display->lines[i];
         PAGE_TABLE_ADD(&table, line->function, sources[i], line->line,
-                       string_table_add(&page->strings, line->text), costs->lines[i].callee);
+                       string_table_add(&page->strings, line->text), costs->lines[i].callee,
+                       add_phrase(page, analysis->display, &costs->lines[i]));
     }
     free(sources);
-    return page_table_finish(&table, "owner source number text callee");
+    return page_table_finish(&table, "owner source number text callee phrase");
 }
 
 /* In preorder, so that a subtree is a range. Fills `rows`, by display node. */
@@ -53,9 +66,11 @@ static json_t *pack_nodes(const struct analysis *analysis, const struct line_cos
         if (walk.leaving)
             continue;
         const struct display_node *node = &display->nodes[walk.node];
+        uint32_t charged = costs->charged[walk.node];
         rows[walk.node] = (uint32_t)table.rows;
         PAGE_TABLE_ADD(&table, table.rows - rows[node->parent], node->line,
-                       display->domains[walk.node], costs->charged[walk.node] == node->line);
+                       display->domains[walk.node],
+                       charged == costs->charged[node->parent] ? 0 : charged);
     }
     return page_table_finish(&table, "up line domain charged");
 }

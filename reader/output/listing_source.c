@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/callees.h"
 #include "base/containers.h"
 
 /* The columns of other metrics are in the order of enum metric_id. */
@@ -31,6 +32,11 @@ static const struct column columns[] = {
 #define SOURCE_COLUMN (3 + DOMAIN_COUNT + METRIC_COUNT + 3)
 _Static_assert(ARRAY_SIZE(columns) == SOURCE_COLUMN + 4, "each domain and metric has a column");
 
+static bool is_python(const struct listing *listing, const struct annotated_line *line)
+{
+    return listing->analyses[0]->profile->functions[line->function].kind == FUNCTION_PYTHON;
+}
+
 static void add_costs(const struct listing *listing, struct table *table,
                       const struct annotated_line *line)
 {
@@ -44,10 +50,9 @@ static void add_costs(const struct listing *listing, struct table *table,
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         listing_cost_cell(table, others[metric]);
     /* In text, native code shows only its part in the kernel. */
-    bool is_python = first->profile->functions[line->function].kind == FUNCTION_PYTHON;
     for (int domain = 0; domain < DOMAIN_COUNT; domain++) {
         bool is_shown = first->query.metric == &metrics[METRIC_CPU] &&
-                        (!listing->is_text || is_python || domain == DOMAIN_KERNEL);
+                        (!listing->is_text || is_python(listing, line) || domain == DOMAIN_KERNEL);
         listing_cost_cell(table, is_shown ? line->domains[domain] : 0);
     }
 }
@@ -62,12 +67,16 @@ static void add_callee(const struct listing *listing, struct table *table,
                        const struct annotated_line *line, const char *code)
 {
     const struct display_function *callee = &listing->analyses[0]->display->functions[line->callee];
-    if (line->callee && line->callee_value * 100 >= listing->total) {
-        char *text = xasprintf("%.*s  > %.0f%% in %s", (int)indent_of(code), code,
-                               100.0 * (double)line->callee_value / (double)line->totals[0],
-                               callee->unnamed ? callee->module : callee->name);
+    bool is_incidental = is_python(listing, line) &&
+                         callees_is_incidental(callee, line->callee_value, line->totals[0]);
+    if (line->callee && line->callee_value * 100 >= listing->total && !is_incidental) {
+        char *phrase = callees_phrase(callee, false);
+        char *text =
+            xasprintf("%.*s  > %.0f%% %s", (int)indent_of(code), code,
+                      100.0 * (double)line->callee_value / (double)line->totals[0], phrase);
         listing_code_cell(listing, table, text);
         free(text);
+        free(phrase);
     } else {
         table_blank(table);
     }

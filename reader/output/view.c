@@ -7,7 +7,6 @@
 
 /* Below this share of a line, a callee or the kernel explains too little to be named. */
 #define NOTABLE_SHARE 0.2
-#define BUILTIN_SHARE 0.5
 
 REGISTRY_DECLARE(view);
 
@@ -90,19 +89,16 @@ static char *describe_callee(const struct display_function *callee, const struct
 {
     double share = (double)cost->callee_value / (double)cost->self;
     double interpreter = (double)cost->domains[DOMAIN_INTERPRETER] / (double)cost->self;
-    if (share < (callee->interpreter ? BUILTIN_SHARE : NOTABLE_SHARE) && interpreter > share)
+    bool is_minor =
+        share < NOTABLE_SHARE || callees_is_incidental(callee, cost->callee_value, cost->self);
+    if (is_minor && interpreter > share)
         return xasprintf("%.0f%% in the interpreter", interpreter * 100);
     if (!cost->callee)
         return xstrdup("");
-    if (callees_is_import(callee))
-        return xasprintf("%.0f%% importing %s", share * 100, callee->module);
-    if (strcmp(callee->name, MARKER_IMPORT) == 0)
-        return xasprintf("%.0f%% importing", share * 100);
-    if (callee->unnamed)
-        return xasprintf("%.0f%% in unnamed code of %s", share * 100, callee->short_module);
-    if (!*callee->module)
-        return xasprintf("%.0f%% in %s", share * 100, callee->name);
-    return xasprintf("%.0f%% in %s (%s)", share * 100, callee->name, callee->short_module);
+    char *phrase = callees_phrase(callee, true);
+    char *described = xasprintf("%.0f%% %s", share * 100, phrase);
+    free(phrase);
+    return described;
 }
 
 void view_callee_cells(struct table *table, const struct display *display,

@@ -72,8 +72,10 @@ class Costs {
       if (data.firstOfFunction[node]) this.functionTotal[owner] += total;
       this.lineCalls[data.line[data.parent[node]]] = 1;
       if (data.firstOfLine[node]) this.lineTotal[line] += total;
-      if (charged !== line)
-        inCallee[node] = inCallee[data.parent[node]] || Number(this.isCallee(owner, charged));
+      if (charged !== line && charged === data.charged[data.parent[node]])
+        inCallee[node] =
+          inCallee[data.parent[node]] ||
+          Number(data.functions.standIn[owner] === data.lines.callee[charged]);
       if (self === 0) continue;
       this.functionSelf[owner] += self;
       this.lineSelf[line] += self;
@@ -84,30 +86,13 @@ class Costs {
   }
 
   /**
-   * A callee without a name stands for all such code in its module.
-   * @param {number} owner
-   * @param {number} line
-   */
-  isCallee(owner, line) {
-    const callee = this.data.lines.callee[line];
-    const { unnamed, module } = this.data.functions;
-    return (
-      owner === callee ||
-      Boolean(unnamed[owner] && unnamed[callee] && module[owner] === module[callee])
-    );
-  }
-
-  /**
    * "97% in dgemm_kernel", or "".
    * @param {number} line
    */
   calleeText(line) {
-    const callee = this.data.lines.callee[line];
-    if (this.lineCallee[line] === 0) return "";
-    const name = this.data.functions.unnamed[callee]
-      ? this.data.module(callee)
-      : this.data.name(callee);
-    return `${Math.round((100 * this.lineCallee[line]) / this.lineCharged[line])}% in ${name}`;
+    const phrase = this.data.report.strings[this.data.lines.phrase[line]];
+    if (!phrase || this.lineCallee[line] === 0) return "";
+    return `${Math.round((100 * this.lineCallee[line]) / this.lineCharged[line])}% ${phrase}`;
   }
 
   /**

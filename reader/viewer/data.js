@@ -10,9 +10,9 @@
  * @property {string} title
  * @property {boolean} inBytes
  * @property {boolean} ofOneMoment What was held at one time, which no range can narrow.
- * @property {PackedTable} functions name, file, module, firstLine, kind, own, unnamed, kernel, id, match
- * @property {PackedTable} lines owner, source, number, text, callee
- * @property {PackedTable} nodes up, line, domain, charged
+ * @property {PackedTable} functions name, file, module, firstLine, kind, own, unnamed, kernel, id, match, standIn
+ * @property {PackedTable} lines owner, source, number, text, callee, phrase
+ * @property {PackedTable} nodes up, line, domain, charged (0 if it is as the parent's)
  * @property {PackedTable} samples thread, time, value, node, state, instruction
  *
  * @typedef {{path: string, name: string, python: boolean, packed?: string, problem?: string}} Source
@@ -117,7 +117,7 @@ class Dataset {
     for (let node = 1; node < count; node++) {
       const parent = (this.parent[node] = node - nodes.up[node]);
       const owner = (this.owner[node] = lines.owner[this.line[node]]);
-      this.charged[node] = nodes.charged[node] ? this.line[node] : this.charged[parent];
+      this.charged[node] = nodes.charged[node] || this.charged[parent];
       this.python[node] =
         functions.kind[owner] === KIND.python ? this.line[node] : this.python[parent];
     }
