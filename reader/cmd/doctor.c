@@ -122,9 +122,17 @@ static const char *version_seen(const struct profile *profile)
     return NULL;
 }
 
+/* check_kernel and check_clock have said as much. */
+static bool is_about_clocks(const char *note)
+{
+    return strcmp(note, CLOCKS_KERNEL_UNTIMED) == 0 ||
+           text_starts_with(note, "perf events are refused");
+}
+
 static void judge_trial(const char *python, const struct profile *profile)
 {
     const char *version = version_seen(profile);
+    bool has_process = arrlenu(profile->processes) > 1;
     if (version)
         say(FINE,
             "%s is CPython %s and is supported: a trial run gave its Python and native stacks.",
@@ -133,15 +141,16 @@ static void judge_trial(const char *python, const struct profile *profile)
         say(BROKEN,
             "%s is not supported: a trial run gave native stacks only. Use CPython 3.7 to 3.15.",
             python);
-    else if (arrlenu(profile->processes) > 1 || arrlenu(profile->notes) > 1)
+    else if (has_process)
         say(BROKEN, "A trial run of %s gave no samples. Is it a Python interpreter?", python);
     else
         say(BROKEN,
             "%s could not be profiled. It must be linked dynamically against glibc, and "
             "must not be set-user-ID or have file capabilities.",
             python);
-    for (size_t i = 1; i < arrlenu(profile->notes); i++)
-        say(LIMITED, "%s", profile->strings[profile->notes[i]]);
+    for (size_t i = 0; has_process && i < arrlenu(profile->notes); i++)
+        if (!is_about_clocks(profile->strings[profile->notes[i]]))
+            say(LIMITED, "%s", profile->strings[profile->notes[i]]);
 }
 
 static void run_trial(const char *python, const char *capture)
