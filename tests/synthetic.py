@@ -7,7 +7,7 @@ START_NS = 1_800_000_000 * 10**9
 MS = 10**6
 STRINGS, MODULES, SOURCES, FUNCTIONS, PLACES, FRAMES, STACKS, LABELS, PROCESSES, THREADS = range(10)
 EVENTS = 11
-USER, KERNEL, READY, GIL_WAIT, LOCK_WAIT, IO, SLEEP, IDLE = range(8)
+USER, KERNEL, READY, GIL_WAIT, LOCK_WAIT, IO, SLEEP, IDLE, AWAIT = range(9)
 ALLOCATED, HELD, UNTOUCHED, RESIDENT, MARK = range(9, 14)
 
 xxh32 = ctypes.CDLL("libxxhash.so.0").XXH32
@@ -80,13 +80,14 @@ class Synthetic:
         name = self.string(name)
         return self.row(THREADS, process, name, signed(pid + name), name)
 
-    def add(self, kind, end_ms, value, stack=0, thread=0, gil=False, **labels):
+    def add(self, kind, end_ms, value, stack=0, thread=0, gil=False, cause=(0, 0), **labels):
+        """`cause` is a thread and its stack."""
         label = 0
         for key, text in labels.items():
             label = self.row(LABELS, label, self.string(key), self.string(text))
         time_us = (START_NS + round(end_ms * MS)) // 1000
         thread = thread or self.thread()
-        self.events.append((kind, int(gil), time_us, signed(value), thread, stack, 0, 0, label))
+        self.events.append((kind, int(gil), time_us, signed(value), thread, stack, *cause, label))
 
     def run(self, start_ms, end_ms, *frames, thread=0, gil=False, **labels):
         """A sample for each millisecond."""

@@ -198,6 +198,29 @@ def test_waits_memory_and_marks(show):
     assert page.all("#table h2", "waits") and page.all("#table h2", "memory")
 
 
+def test_a_wait_names_its_cause_within_the_range(show):
+    made = program()
+    worker, solve = made.thread("worker"), made.stack(*SOLVE)
+    holder = made.thread(), made.stack(*LOAD, "read")
+    made.add(synthetic.GIL_WAIT, 300, 300 * MS, solve, worker, cause=holder)
+    holder = made.thread(), made.stack("<module>:7")
+    made.add(synthetic.GIL_WAIT, 400, 100 * MS, solve, worker, cause=holder)
+    page = show(made, "--metric", "gil-wait")
+    assert page.text("#answer").endswith("75% because of app.py:2.")
+    page.find("#from").send_keys(Keys.CONTROL, "a", Keys.NULL, "0.3", Keys.ENTER)
+    assert tab(page, "Hot lines")[0][2:] == ["app.py:5 return dot(a, a)", "100% because of app.py:7"]
+
+
+def test_details_have_asyncio_if_a_task_was_suspended(show):
+    made = program()
+    page = show(made)
+    tab(page, "Details")
+    assert page.all("#table h2", "summary") and not page.all("#table h2", "asyncio")
+    made.add(synthetic.AWAIT, 300, 200 * MS, made.stack(*LOAD), task="fetch")
+    tab(show(made), "Details")
+    assert page.all("#table h2", "asyncio") and page.all("#table pre", "200 ms")
+
+
 def test_draws_a_diff(lab, show):
     old, new = program().save(lab, "old.pyshim"), program(1200).save(lab, "new.pyshim")
     lab.pyshim("diff", old, new, "-o", "page.html")

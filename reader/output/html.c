@@ -91,30 +91,45 @@ static json_t *list_facts(const struct analysis *analysis, const struct quality 
     return facts;
 }
 
-/* The views that say what the page's own do not, where they have something to say. */
+static json_t *make_sheet(const struct view *view, const struct analysis *analysis)
+{
+    struct sheet sheet = {
+        .view = view->name, .metric = analysis->query.metric, .total = analysis->total};
+    view->build(analysis, &(struct view_options){.limit = SHEET_ROWS}, &sheet);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (stream == NULL)
+        xmalloc_failed(BUFSIZ);
+    sheets_write(&sheet, 1, SHEET_TEXT, stream);
+    fclose(stream);
+    json_t *made = json_pack("{ss so}", "name", view->name, "text", json_of_text(text));
+    free(text);
+    sheet_free(&sheet);
+    return made;
+}
+
+/* The views that say what the page's own do not, each with the metric that gives it something to
+ * say. It may weigh another. */
 static void add_sheets(json_t *sheets, const struct analysis *analysis)
 {
-    static const char *const names[] = {"summary", "waits",     "asyncio", "memory",
-                                        "modules", "processes", "threads"};
-    const struct view_options options = {.limit = SHEET_ROWS, .max_depth = SIZE_MAX};
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        const struct view *view = view_find(names[i]);
-        if (view == NULL || analysis->query.metric != (view->metric ?: &metrics[METRIC_CPU]))
+    static const struct {
+        const char *view;
+        enum metric_id metric;
+    } wanted[] = {{"summary", METRIC_CPU},  {"modules", METRIC_CPU}, {"processes", METRIC_CPU},
+                  {"threads", METRIC_CPU},  {"waits", METRIC_WALL},  {"memory", METRIC_PEAK},
+                  {"asyncio", METRIC_AWAIT}};
+    for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+        if (analysis->query.metric != &metrics[wanted[i].metric])
             continue;
-        struct sheet sheet = {
-            .view = view->name, .metric = analysis->query.metric, .total = analysis->total};
-        view->build(analysis, &options, &sheet);
-        char *text = NULL;
-        size_t size = 0;
-        FILE *stream = open_memstream(&text, &size);
-        if (stream == NULL)
-            xmalloc_failed(BUFSIZ);
-        sheets_write(&sheet, 1, SHEET_TEXT, stream);
-        fclose(stream);
-        json_array_append_new(sheets,
-                              json_pack("{ss so}", "name", view->name, "text", json_of_text(text)));
-        free(text);
-        sheet_free(&sheet);
+        const struct view *view = view_find(wanted[i].view);
+        struct query query = analysis->query;
+        query.metric = view->metric ?: query.metric;
+        query.group_by = NULL;
+        struct analysis *made =
+            query.metric != analysis->query.metric ? analysis_new(analysis->profile, &query) : NULL;
+        json_array_append_new(sheets, make_sheet(view, made ?: analysis));
+        analysis_free(made);
     }
 }
 

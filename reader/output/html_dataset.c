@@ -1,6 +1,9 @@
 /* One metric of one capture, for the HTML report: its tree of frames, and every sample, so that
  * the page can add them up again for any threads and range of time. */
+#include <inttypes.h>
+
 #include "analysis/callees.h"
+#include "analysis/sites.h"
 #include "output/html_page.h"
 
 /* What a sample's thread was doing is an event kind, with this bit while it held the GIL. */
@@ -75,11 +78,44 @@ static json_t *pack_nodes(const struct analysis *analysis, const struct line_cos
     return page_table_finish(&table, "up line domain charged");
 }
 
+static uint32_t add_site(struct page *page, const struct display *display, struct site site)
+{
+    const struct display_line *line = &display->lines[site.line];
+    char *text = line->line != 0 ? xasprintf("%s:%" PRIu32, line->short_file, line->line)
+                                 : xstrdup(display->functions[line->function].name);
+    uint32_t string = string_table_add(&page->strings, text);
+    free(text);
+    return string;
+}
+
+/* By stack_id: for one that caused a wait, the string that says where it is. To be freed.
+ * The causes get a display of their own, since the analysis's costs are sized by its tables. */
+static uint32_t *add_causes(struct page *page, const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    uint32_t *causes = xcalloc(arrlenu(profile->stacks), sizeof *causes); /* at first, nodes */
+    struct display *display = display_new(profile, &analysis->query.display);
+    for (size_t i = 0; i < arrlenu(analysis->samples); i++) {
+        const struct event *event = &profile->events[analysis->samples[i].event];
+        if (event->cause_stack != 0 &&
+            (event->kind == EVENT_GIL_WAIT || event->kind == EVENT_LOCK_WAIT))
+            causes[event->cause_stack] = display_map(display, event->cause_stack);
+    }
+    struct site *sites = sites_new(display);
+    for (size_t stack = 1; stack < arrlenu(profile->stacks); stack++)
+        if (causes[stack] != 0)
+            causes[stack] = add_site(page, display, sites[causes[stack]]);
+    free(sites);
+    display_free(display);
+    return causes;
+}
+
 /* Thread by thread. A time is microseconds since the thread's sample before, or the origin. */
-static json_t *pack_samples(const struct page *page, const struct analysis *analysis,
+static json_t *pack_samples(struct page *page, const struct analysis *analysis,
                             const uint32_t *node_rows)
 {
     struct track *tracks = tracks_new(analysis);
+    uint32_t *causes = add_causes(page, analysis);
     struct page_table table = {0};
     for (size_t i = 0; i < arrlenu(tracks); i++) {
         int64_t previous_us = 0;
@@ -93,12 +129,13 @@ static json_t *pack_samples(const struct page *page, const struct analysis *anal
             PAGE_TABLE_ADD(&table, event->thread, time_us - previous_us, sample->value,
                            node_rows[sample->node],
                            event->kind | (event->flags & EVENT_HOLDS_GIL ? STATE_HOLDS_GIL : 0),
-                           instruction);
+                           instruction, causes[event->cause_stack]);
             previous_us = time_us;
         }
     }
     tracks_free(tracks);
-    return page_table_finish(&table, "thread time value node state instruction");
+    free(causes);
+    return page_table_finish(&table, "thread time value node state instruction cause");
 }
 
 json_t *page_add_dataset(struct page *page, const struct analysis *analysis, enum side side,

@@ -17,6 +17,8 @@ class Costs {
     this.instructionSelf = new Float64Array(data.report.assembly.instructions.rows);
     /** What is charged to each line, by state. */
     this.lineStates = new Float64Array(lineCount * STATES.length);
+    /** @type {Map<number, Map<number, number>>} Each line's waits, by the place that caused them. */
+    this.lineCauses = new Map();
     for (const [thread, [start, end]] of data.tracks)
       if (scope.threads.size === 0 || scope.threads.has(thread)) this.addSamples(start, end, scope);
 
@@ -45,7 +47,7 @@ class Costs {
    */
   addSamples(start, end, scope) {
     const range = this.data.metric.ofOneMoment ? null : scope.range;
-    const { time, value, node, instruction } = this.data.samples;
+    const { time, value, node, instruction, cause } = this.data.samples;
     const inBytes = this.data.metric.inBytes;
     for (let i = start; i < end; i++) {
       let weight = value[i];
@@ -55,7 +57,11 @@ class Costs {
       if (weight <= 0 || (state === IDLE_STATE && !scope.withIdle)) continue;
       this.nodeSelf[node[i]] += weight;
       this.instructionSelf[instruction[i]] += weight;
-      this.lineStates[this.data.charged[node[i]] * STATES.length + state] += weight;
+      const line = this.data.charged[node[i]];
+      this.lineStates[line * STATES.length + state] += weight;
+      if (!cause[i]) continue;
+      const causes = this.lineCauses.get(line) ?? new Map();
+      this.lineCauses.set(line, causes.set(cause[i], (causes.get(cause[i]) ?? 0) + weight));
     }
   }
 
@@ -86,13 +92,18 @@ class Costs {
   }
 
   /**
-   * "97% in dgemm_kernel", or "".
+   * "97% in dgemm_kernel"; for a line that mostly waits for another, "80% because of app.py:9"; or "".
    * @param {number} line
    */
-  calleeText(line) {
-    const phrase = this.data.report.strings[this.data.lines.phrase[line]];
-    if (!phrase || this.lineCallee[line] === 0) return "";
-    return `${Math.round((100 * this.lineCallee[line]) / this.lineCharged[line])}% ${phrase}`;
+  explain(line) {
+    const { strings } = this.data.report;
+    const whole = this.lineCharged[line];
+    const percent = (/** @type {number} */ part) => `${Math.round((100 * part) / whole)}%`;
+    const causes = [...(this.lineCauses.get(line) ?? [])].sort((a, b) => b[1] - a[1]);
+    if (sumOf(causes, ([, value]) => value) > whole / 2)
+      return `${percent(causes[0][1])} because of ${strings[causes[0][0]]}`;
+    const phrase = strings[this.data.lines.phrase[line]];
+    return phrase && this.lineCallee[line] ? `${percent(this.lineCallee[line])} ${phrase}` : "";
   }
 
   /**

@@ -13,7 +13,7 @@
  * @property {PackedTable} functions name, file, module, firstLine, kind, own, unnamed, kernel, id, match, standIn
  * @property {PackedTable} lines owner, source, number, text, callee, phrase
  * @property {PackedTable} nodes up, line, domain, charged (0 if it is as the parent's)
- * @property {PackedTable} samples thread, time, value, node, state, instruction
+ * @property {PackedTable} samples thread, time, value, node, state, instruction, cause
  *
  * @typedef {{path: string, name: string, python: boolean, packed?: string, problem?: string}} Source
  * @typedef {{index: number[], self: number[], significant: boolean}} Change Old, then new.

@@ -154,13 +154,13 @@ class App {
     const line = this.hottestLine();
     if (!line) return [`There is no ${data.metric.title} here.`];
     const cost = costs.lineCharged[line] || costs.lineSelf[line];
-    const callee = costs.calleeText(line);
+    const reason = costs.explain(line);
     return [
       makeButton(make("code", "", data.place(line)), () => this.code.open(line)),
       make("code", "", ` ${data.text(line) || data.name(data.lines.owner[line])}`),
       ": ",
       make("b", "", `${data.amount(cost)} of ${data.metric.title}`),
-      ` (${shareText(cost, costs.total)} of all)${callee ? `, ${callee}` : ""}.`,
+      ` (${shareText(cost, costs.total)} of all)${reason ? `, ${reason}` : ""}.`,
     ];
   }
 

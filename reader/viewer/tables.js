@@ -158,7 +158,7 @@ function linesView(app) {
             make("code", "", data.text(line)),
           )
         : "outside Python",
-      costs.calleeText(line),
+      costs.explain(line),
     ],
     choose: () => (line ? app.code.open(line) : app.code.openFunction(data.lines.callee[0])),
   }));
@@ -167,7 +167,7 @@ function linesView(app) {
     { title: "Cost", kind: "amount" },
     { title: "", kind: "share" },
     { title: "Line, with the libraries that it calls", kind: "name" },
-    { title: "Beneath it", kind: "aside" },
+    { title: "Where it went", kind: "aside" },
   ];
   return [new Grid(columns, rows).element];
 }
