@@ -5,6 +5,7 @@ import shlex
 import time
 
 import pytest
+import synthetic
 from harness import PYSHIM, SHIM, need, pythons, wait_for
 
 pytestmark = [pytest.mark.reader, pythons("system")]
@@ -101,6 +102,14 @@ def test_it_follows_a_rotated_folder_and_forgets(lab, python):
     lab.write("end", "")
     assert service.wait() == 0
     top.see("ended:", r"app.py:11 ")
+
+
+def test_wall_time_leaves_out_joins_as_the_report_does(lab, python):
+    made = synthetic.Synthetic(source="work()\nworker.join()\n")
+    made.run(0, 100, "<module>:1")
+    made.add(synthetic.IDLE, 1000, 900 * synthetic.MS, made.stack("<module>:2"))
+    top = Top(lab, made.save(lab).path, "--metric", "wall")
+    top.see(r"100.0% +app.py:1", "Left out: 900 ms in joins", absent="app.py:2")
 
 
 def test_errors_name_their_cause(lab, python):

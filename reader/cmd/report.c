@@ -97,30 +97,13 @@ static char *list_views(int key, const char *text, void *input)
     return reconcat(help, help, "\n", text, NULL);
 }
 
-/* Returns how much time it has dropped. */
-static int64_t drop_idle(const struct profile *profile, struct sample **samples)
-{
-    int64_t idle_ns = 0;
-    size_t kept = 0;
-    for (size_t i = 0; i < arrlenu(*samples); i++) {
-        struct sample sample = (*samples)[i];
-        if (profile->events[sample.event].kind == EVENT_IDLE)
-            idle_ns += sample.value;
-        else
-            (*samples)[kept++] = sample;
-    }
-    arrsetlen(*samples, kept);
-    return idle_ns;
-}
-
 /* Takes over `samples`. */
 static struct sheet build_sheet(const struct report_options *options, struct sample *samples,
                                 const char *group)
 {
     struct query query = options->input.query;
     query.group_by = NULL;
-    bool omits_idle = options->view->omits_idle && query.metric == &metrics[METRIC_WALL];
-    int64_t idle_ns = omits_idle ? drop_idle(options->input.profile, &samples) : 0;
+    int64_t idle_ns = view_drop_idle(options->view, options->input.profile, &samples);
     struct analysis *analysis = analysis_of_samples(options->input.profile, &query, samples);
     struct sheet sheet = {.view = options->view->name,
                           .metric = query.metric,

@@ -16,7 +16,7 @@ enum {
 static const char *const view_names[TOP_VIEW_COUNT] = {
     "summary", "hotspots", "lines", "threads", "processes", "top-down", "bottom-up"};
 
-static struct analysis *analyse(const struct top *top)
+static struct sample *select_samples(const struct top *top)
 {
     struct query query = *top->query;
     struct filter *filter = &query.filter;
@@ -40,7 +40,7 @@ static struct analysis *analyse(const struct top *top)
     arrfree(pids);
     arrfree(tids);
     arrfree(matches);
-    return analysis_of_samples(top->follow->profile, top->query, samples);
+    return samples;
 }
 
 /* The source gives the listing its total, though it is not shown. */
@@ -86,8 +86,11 @@ static size_t row_limit(const struct top *top)
 
 void top_build(struct top *top)
 {
-    struct analysis *analysis = analyse(top);
-    struct sheet sheet = {.view = view_names[top->view],
+    const struct view *view = view_find(view_names[top->view]);
+    struct sample *samples = select_samples(top);
+    int64_t idle_ns = top->subject ? 0 : view_drop_idle(view, top->follow->profile, &samples);
+    struct analysis *analysis = analysis_of_samples(top->follow->profile, top->query, samples);
+    struct sheet sheet = {.view = view->name,
                           .metric = top->query->metric,
                           .total = analysis->total,
                           .is_live = true};
@@ -96,7 +99,8 @@ void top_build(struct top *top)
     if (top->subject)
         add_source(top, analysis, &sheet);
     else
-        view_find(sheet.view)->build(analysis, &options, &sheet);
+        view->build(analysis, &options, &sheet);
+    view_say_idle(&sheet, idle_ns);
     analysis_free(analysis);
     pager_set(top_pager(top), sheet, screen_size().columns);
 }

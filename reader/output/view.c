@@ -32,6 +32,24 @@ const char *view_kind_name(const struct display_function *function)
     return function->kind == FUNCTION_PYTHON ? "python" : "native";
 }
 
+int64_t view_drop_idle(const struct view *view, const struct profile *profile,
+                       struct sample **samples)
+{
+    if (!view->omits_idle)
+        return 0;
+    int64_t idle_ns = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < arrlenu(*samples); i++) {
+        struct sample sample = (*samples)[i];
+        if (profile->events[sample.event].kind == EVENT_IDLE)
+            idle_ns += sample.value;
+        else
+            (*samples)[kept++] = sample;
+    }
+    arrsetlen(*samples, kept);
+    return idle_ns;
+}
+
 void view_say_idle(struct sheet *sheet, int64_t idle_ns)
 {
     if (idle_ns)

@@ -31,6 +31,10 @@ const struct view *view_find(const char *name);
 /* Says how many rows the limit left out, if any. */
 void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit);
 
+/* Takes out of the stb_ds array `*samples` the idle time that the view omits, and returns it. */
+int64_t view_drop_idle(const struct view *view, const struct profile *profile,
+                       struct sample **samples);
+
 /* Says how much idle time is left out, if any. */
 void view_say_idle(struct sheet *sheet, int64_t idle_ns);
 
