@@ -13,7 +13,9 @@ import struct
 import termios
 
 import pytest
+import synthetic
 from harness import PYSHIM, WORKLOADS, function_name, pythons
+from synthetic import MS, Synthetic
 
 pytestmark = pytest.mark.reader
 
@@ -144,6 +146,9 @@ def test_errors_name_their_cause(lab, python):
         (["report", "--match", "("], 2, "not a regular expression"),
         (["report", "--since", "soon"], 2, "not a time"),
         (["report", "--limit", "-1"], 2, "not a whole number"),
+        (["report", "--view", "waits", "--metric", "peak"], 2, "cannot show the metric"),
+        (["report", "-o", "run.html"], 2, "pyshim export -o run.html"),
+        (["source", "absent"], 1, f"'absent' in {capture.path.name}"),
         (["export"], 2, "--format"),
         (["diff", capture], 2, "two captures"),
         (["merge", capture], 2, "-o"),
@@ -159,6 +164,17 @@ def test_errors_name_their_cause(lab, python):
         assert cause in result.stderr
         assert not result.stdout
     assert "pyshim " in lab.pyshim("--version").stdout
+
+
+def test_a_wall_run_of_two_processes_without_asyncio(lab):
+    made = Synthetic()
+    made.run(0, 100, "<module>:1", gil=True)
+    made.add(synthetic.SLEEP, 110, 10 * MS, made.stack("<module>:2"))
+    assert "own GIL" not in made.save(lab).report("--view", "waits")
+    made.run(0, 100, "<module>:1", thread=made.thread(pid=200), gil=True)
+    capture = made.save(lab)
+    assert "Each of 2 processes has its own GIL" in capture.report("--view", "waits")
+    assert "takes asyncio" in lab.pyshim("report", "--metric", "await", status=1).stderr
 
 
 @pythons("system")

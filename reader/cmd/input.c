@@ -211,6 +211,19 @@ void input_name_missing(struct input *input)
     }
 }
 
+static bool check_metric(const struct input *input, struct error *error)
+{
+    const struct metric *metric = input->query.metric;
+    if (metric_recorded(metric, input->profile))
+        return true;
+    if (metric == &metrics[METRIC_AWAIT] && metric_recorded(&metrics[METRIC_WALL], input->profile))
+        return error_set(error,
+                         "%s has no suspended task: that takes asyncio and Python 3.11 or later",
+                         input->files[0]);
+    return error_set(error, "%s has no data for the metric '%s'; record with `pyshim record %s`",
+                     input->files[0], metric->name, metric->record_option);
+}
+
 bool input_load(struct input *input, struct error *error)
 {
     if (!input->query.metric)
@@ -223,12 +236,7 @@ bool input_load(struct input *input, struct error *error)
         pools_charge(input->profile);
     }
     progress_clear();
-    const struct metric *metric = input->query.metric;
-    if (loaded && !metric_recorded(metric, input->profile))
-        return error_set(error,
-                         "%s has no data for the metric '%s'; record with `pyshim record %s`",
-                         input->files[0], metric->name, metric->record_option);
-    return loaded;
+    return loaded && check_metric(input, error);
 }
 
 bool input_check_output(const char *path, struct error *error)

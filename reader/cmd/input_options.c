@@ -42,19 +42,19 @@ const struct argp input_captures_argp = {.options = capture_options, .parser = p
 static const struct argp_option query_options[] = {
     {NULL, 0, NULL, 0, "What to count:", 10},
     {"metric", 'm', "METRIC", 0,
-     "cpu (the default); wall, gil-wait, lock-wait or await of a run with --wall; allocated, peak "
-     "or "
-     "leaked of a run with --memory",
+     "cpu (the default); wall, gil-wait, lock-wait or await of a run with --wall; allocated, "
+     "peak or leaked of a run with --memory",
      0},
     {"thread", OPTION_THREAD, "ID|NAME", 0, "Only these threads; the name may be a glob", 0},
     {"process", OPTION_PROCESS, "WHICH", 0,
      "Only these processes: a pid, rank:N, host:NAME or a part of the command", 0},
     {"since", OPTION_SINCE, "TIME", 0,
      "From 1.5s after the start, -10m before the end, 14:30 or '2027-01-02 14:30'", 0},
-    {"until", OPTION_UNTIL, "TIME", 0, "Up to such a time", 0},
+    {"until", OPTION_UNTIL, "TIME", 0, "Up to a time, given as for --since", 0},
     {"match", OPTION_MATCH, "REGEX", 0, "Only stacks with a matching function, FILE:LINE or module",
      0},
-    {"exclude", OPTION_EXCLUDE, "REGEX", 0, "Only stacks without one", 0},
+    {"exclude", OPTION_EXCLUDE, "REGEX", 0,
+     "Only stacks with no matching function, FILE:LINE or module", 0},
     {"label", OPTION_LABEL, "KEY[=VALUE]", 0, "Only work with this label", 0},
     {"group-by", OPTION_GROUP_BY, "KEY", 0, "Divide by thread, process, host, rank or a label", 0},
     {NULL, 0, NULL, 0, "How to show frames:", 20},

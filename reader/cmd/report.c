@@ -38,6 +38,17 @@ static const struct argp_option option_list[] = {
     {0},
 };
 
+static void check_options(struct report_options *options, struct argp_state *state)
+{
+    const struct metric *own = options->view->metric, *chosen = options->input.query.metric;
+    if (own && chosen && own->unit != chosen->unit)
+        argp_error(state, "the view '%s' cannot show the metric '%s'; leave out one of them",
+                   options->view->name, chosen->name);
+    const struct format *exported = format_for_path(options->output);
+    if (exported == format_find("html"))
+        argp_error(state, "for the page, use `pyshim export -o %s`", options->output);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct report_options *options = state->input;
@@ -67,6 +78,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case 'o':
         options->output = argument;
+        break;
+    case ARGP_KEY_END:
+        check_options(options, state);
         break;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -97,8 +97,8 @@ static int run_serve(int argc, char **argv)
         .options = option_list,
         .parser = parse_option,
         .args_doc = "FOLDER|CAPTURE",
-        .doc = "Answer Go's /debug/pprof/profile, heap and allocs requests from a capture, which "
-               "may still be growing.\v"
+        .doc = "Answer Go's /debug/pprof/profile, wall, heap and allocs requests from a capture, "
+               "which may still be growing.\v"
                "Example:\n  pyshim serve /var/lib/app/profile &\n"
                "  go tool pprof -top 'http://localhost:6060/debug/pprof/profile?seconds=10'",
         .children = (const struct argp_child[]){{.argp = &input_argp}, {0}},

@@ -88,7 +88,8 @@ static int list_candidates(const struct request *request, enum subject_result re
     if (result == SUBJECT_AMBIGUOUS)
         error_set(&error, "'%s' could be several things; name one of these:", request->subject);
     else
-        error_set(&error, "no sampled function or file is called '%s'%s", request->subject,
+        error_set(&error, "no sampled function or file is called '%s' in %s%s", request->subject,
+                  arrlen(request->input.files) == 1 ? request->input.files[0] : "these captures",
                   candidates ? "; try one of these:" : "");
     int status = command_fail(&error);
     bool is_time = request->input.query.metric->unit == UNIT_NS;

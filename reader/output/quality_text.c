@@ -14,9 +14,18 @@ static void say_coverage(const struct quality *quality, struct sheet *sheet)
     if (used_ns > 0)
         snprintf(against, sizeof against, " of the %s used (%.1f%%)", quantity_time(used_ns).text,
                  100 * (double)quality->seen_ns / (double)used_ns);
-    sheet_say(sheet, "Saw %s of CPU%s, in %s samples by the %s clock.",
+    sheet_say(sheet, "Saw %s of CPU%s, in %s sample%s by the %s clock.",
               quantity_time(quality->seen_ns).text, against, quantity_count(quality->samples).text,
-              quality->clock);
+              quality->samples == 1 ? "" : "s", quality->clock);
+}
+
+static void say_cut(int64_t count, const char *kind, struct sheet *sheet)
+{
+    if (count == 1)
+        sheet_say(sheet, "1 %s stack does not reach its root, and is marked as cut.", kind);
+    else if (count)
+        sheet_say(sheet, "%s %s stacks do not reach their root, and are marked as cut.",
+                  quantity_count(count).text, kind);
 }
 
 static void say_losses(const struct quality *quality, struct sheet *sheet)
@@ -30,11 +39,8 @@ static void say_losses(const struct quality *quality, struct sheet *sheet)
         sheet_say(sheet, "%s samples were lost, worth %s.",
                   quantity_count(counters[COUNTER_LOST]).text,
                   quantity_time(counters[COUNTER_LOST_NS]).text);
-    if (counters[COUNTER_NATIVE_CUT] || counters[COUNTER_PYTHON_CUT])
-        sheet_say(sheet,
-                  "%s native and %s Python stacks were cut short of their root, and are marked so.",
-                  quantity_count(counters[COUNTER_NATIVE_CUT]).text,
-                  quantity_count(counters[COUNTER_PYTHON_CUT]).text);
+    say_cut(counters[COUNTER_NATIVE_CUT], "native", sheet);
+    say_cut(counters[COUNTER_PYTHON_CUT], "Python", sheet);
     if (counters[COUNTER_DAMAGED])
         sheet_say(sheet, "%s records made no sense: the program may have overwritten them.",
                   quantity_count(counters[COUNTER_DAMAGED]).text);

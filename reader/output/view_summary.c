@@ -85,23 +85,35 @@ static void say_domains(const struct analysis *analysis, const struct line_costs
               percent[DOMAIN_INTERPRETER], percent[DOMAIN_NATIVE], percent[DOMAIN_KERNEL]);
 }
 
-static void add_lines(const struct analysis *analysis, const struct line_costs *costs, size_t limit,
+static size_t count_shown(const struct analysis *analysis, const struct line_costs *costs,
+                          size_t limit)
+{
+    double smallest = limit == SIZE_MAX ? 0 : SMALLEST_SHARE * (double)analysis->total;
+    size_t count = 0;
+    while (count < arrlenu(costs->ranked) && count < limit &&
+           (!count || (double)costs->lines[costs->ranked[count]].self >= smallest))
+        count++;
+    return count;
+}
+
+/* Returns whether it has shown Python lines, and all of them are libraries'. */
+static bool add_lines(const struct analysis *analysis, const struct line_costs *costs, size_t limit,
                       struct sheet *sheet)
 {
     const struct display *display = analysis->display;
-    bool any_own = false;
-    for (size_t i = 0; i < arrlenu(costs->ranked); i++)
+    size_t count = count_shown(analysis, costs, limit);
+    bool any_python = false, any_own = false;
+    for (size_t i = 0; i < count; i++) {
+        any_python |= costs->ranked[i] != 0;
         any_own |= display->functions[display->lines[costs->ranked[i]].function].own;
+    }
     struct table *table = sheet_table(
         sheet, "lines",
         any_own ? "Hottest lines of your code, with the library code they call" : "Hottest lines",
         line_columns, ARRAY_SIZE(line_columns));
-    for (size_t i = 0; i < arrlenu(costs->ranked) && i < limit; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint32_t line = costs->ranked[i];
         const struct line_cost *cost = &costs->lines[line];
-        if (i > 0 && limit != SIZE_MAX &&
-            (double)cost->self < SMALLEST_SHARE * (double)analysis->total)
-            break;
         table_number(table, cost->self);
         table_share(table, cost->self, analysis->total);
         view_line_cells(table, display, line);
@@ -109,6 +121,7 @@ static void add_lines(const struct analysis *analysis, const struct line_costs *
         view_callee_cells(table, display, cost);
         table_number(table, cost->threads);
     }
+    return any_python && !any_own;
 }
 
 static void say_unnamed(const struct analysis *analysis, struct sheet *sheet)
@@ -160,7 +173,10 @@ static void build(const struct analysis *analysis, const struct view_options *op
     struct line_costs costs = line_costs_top(analysis, CHARGE_OWN, lines);
     if (analysis->total && sheet->metric == &metrics[METRIC_CPU])
         say_domains(analysis, &costs, sheet);
-    add_lines(analysis, &costs, lines, sheet);
+    bool all_installed = add_lines(analysis, &costs, lines, sheet);
+    if (all_installed && is_whole && !options->brief && !analysis->query.display.own)
+        sheet_say(sheet, "All of these are in installed code. If a package is yours, --own PACKAGE "
+                         "charges its lines with the libraries that they call.");
     line_costs_free(&costs);
     if (is_whole && sheet->metric->unit == UNIT_NS)
         view_add_memory(analysis, options->brief ? BRIEF_FUNCTIONS : options->limit, sheet);

@@ -81,8 +81,8 @@ REGISTRY_ADD(view, threads);
 
 static const struct view processes = {
     .name = "processes",
-    .summary = "processes, likewise",
-    .rank = 70,
+    .summary = "processes, each with its hottest line",
+    .rank = 61,
     .build = build_processes,
 };
 REGISTRY_ADD(view, processes);

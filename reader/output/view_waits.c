@@ -231,6 +231,23 @@ static void spread_over(struct step *steps, int64_t step_ns, const struct event 
     }
 }
 
+static size_t count_gils(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    bool *has_gil = xcalloc(arrlenu(profile->processes), sizeof *has_gil);
+    size_t count = 0;
+    for (size_t i = 0; i < arrlenu(analysis->samples); i++) {
+        const struct event *event = event_of(analysis, i);
+        process_id process = profile->threads[event->thread].process;
+        if (event->flags & EVENT_HOLDS_GIL && !has_gil[process]) {
+            has_gil[process] = true;
+            count++;
+        }
+    }
+    free(has_gil);
+    return count;
+}
+
 static void add_steps(const struct analysis *analysis, int64_t count, struct sheet *sheet)
 {
     int64_t start_ns = INT64_MAX, end_ns = 0;
@@ -253,6 +270,10 @@ static void add_steps(const struct analysis *analysis, int64_t count, struct she
         table_share(table, steps[i].holding_ns, step_ns);
         table_real(table, (double)steps[i].waiting_ns / (double)step_ns);
     }
+    size_t gils = count_gils(analysis);
+    if (gils > 1)
+        sheet_say(sheet, "Each of %zu processes has its own GIL, so up to %zu00%% can be held.",
+                  gils, gils);
 }
 
 static void say_totals(const struct analysis *analysis, struct sheet *sheet)

@@ -89,6 +89,20 @@ static void the_summary_charges_libraries_to_the_users_line(void **state)
     discard(analysis);
 }
 
+static void a_summary_of_installed_code_is_not_called_yours(void **state)
+{
+    (void)state;
+    struct profile *profile = sketch_new();
+    sketch_samples(profile, 999, "main@" LIBRARY ":9");
+    sketch_samples(profile, 1, "hook@a.py:1");
+    profile->processes[1].counters[COUNTER_NATIVE_CUT] = 1;
+    struct analysis *analysis = analyse(profile);
+    assert_view(analysis, "summary", SHEET_TEXT, "\nHottest lines\n");
+    assert_view(analysis, "summary", SHEET_TEXT, "--own PACKAGE");
+    assert_view(analysis, "summary", SHEET_TEXT, "\n1 native stack does not reach its root");
+    discard(analysis);
+}
+
 static void each_view_adds_up(void **state)
 {
     (void)state;
@@ -217,6 +231,7 @@ int main(void)
     unsetenv("COLUMNS");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_summary_charges_libraries_to_the_users_line),
+        cmocka_unit_test(a_summary_of_installed_code_is_not_called_yours),
         cmocka_unit_test(each_view_adds_up),
         cmocka_unit_test(every_view_takes_a_recursion_50000_deep),
         cmocka_unit_test(every_view_takes_odd_names_and_no_samples),
