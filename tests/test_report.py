@@ -166,6 +166,16 @@ def test_errors_name_their_cause(lab, python):
     assert "pyshim " in lab.pyshim("--version").stdout
 
 
+def test_the_name_of_the_output_implies_its_format(lab):
+    made = Synthetic()
+    made.run(0, 100, "<module>:1")
+    capture = made.save(lab)
+    for command in ["report", capture], ["diff", capture, capture]:
+        for name in "json", "csv":
+            lab.pyshim(*command, "-o", f"out.{name}")
+            assert (lab.dir / f"out.{name}").read_text() == lab.pyshim(*command, f"--{name}").stdout
+
+
 def test_a_wall_run_of_two_processes_without_asyncio(lab):
     made = Synthetic()
     made.run(0, 100, "<module>:1", gil=True)

@@ -33,7 +33,7 @@ static const struct argp_option option_list[] = {
     {"format", 'f', "FORMAT", 0, "text (the default), json, csv or html", 0},
     {"json", OPTION_JSON, NULL, 0, "The same as --format json", 0},
     {"csv", OPTION_CSV, NULL, 0, "The same as --format csv", 0},
-    {"output", 'o', "FILE", 0, "Write to a file; a name ending in .html implies that format", 0},
+    {"output", 'o', "FILE", 0, "Write to a file; .json, .csv or .html implies that format", 0},
     {0},
 };
 
@@ -43,7 +43,9 @@ static void choose_format(struct diff_options *options, struct argp_state *state
     const struct format *format = name ? format_find(name) : format_for_path(options->output);
     if (format && format->write_diff)
         options->drawn = format;
-    else if (name && !options_sheet_format(name, &options->format))
+    else if (!name)
+        options_follow_output(options->output, &options->format);
+    else if (!options_sheet_format(name, &options->format))
         argp_error(state, "choose the format text, json, csv or html, not '%s'", name);
 }
 

@@ -30,6 +30,13 @@ bool options_sheet_format(const char *name, enum sheet_format *format)
     return false;
 }
 
+void options_follow_output(const char *path, enum sheet_format *format)
+{
+    const char *dot = strrchr(path, '.');
+    if (dot && *format == SHEET_TEXT)
+        options_sheet_format(dot + 1, format);
+}
+
 static error_t parse_sheet(int key, char *argument, struct argp_state *state)
 {
     enum sheet_format *format = state->input;

@@ -12,6 +12,9 @@ extern const struct argp options_sheet_argp;
 /* False if `name` is not text, json or csv. */
 bool options_sheet_format(const char *name, enum sheet_format *format);
 
+/* Where `*format` is still text, lets an output called NAME.json or NAME.csv choose. */
+void options_follow_output(const char *path, enum sheet_format *format);
+
 /* A count of rows or levels, where 0 means no limit and gives SIZE_MAX. */
 size_t options_limit(const char *text, struct argp_state *state);
 

@@ -34,7 +34,7 @@ static const struct argp_option option_list[] = {
     {"min-percent", OPTION_MIN_PERCENT, "PERCENT", 0,
      "Leave smaller branches out of a tree; the default is 1", 0},
     {"depth", OPTION_DEPTH, "LEVELS", 0, "Levels of a tree; 0 for all", 0},
-    {"output", 'o', "FILE", 0, "Write to a file, not to stdout", 0},
+    {"output", 'o', "FILE", 0, "Write to a file; .json or .csv implies that format", 0},
     {0},
 };
 
@@ -44,9 +44,9 @@ static void check_options(struct report_options *options, struct argp_state *sta
     if (own && chosen && own->unit != chosen->unit)
         argp_error(state, "the view '%s' cannot show the metric '%s'; leave out one of them",
                    options->view->name, chosen->name);
-    const struct format *exported = format_for_path(options->output);
-    if (exported == format_find("html"))
+    if (format_for_path(options->output) == format_find("html"))
         argp_error(state, "for the page, use `pyshim export -o %s`", options->output);
+    options_follow_output(options->output, &options->format);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
