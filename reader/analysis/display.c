@@ -263,6 +263,13 @@ char *display_line_label(const struct display *display, uint32_t index)
     return xasprintf("%s (%s)", function->name, function->module);
 }
 
+const char *display_kind_name(const struct display_function *function)
+{
+    if (function->kind == FUNCTION_MARKER)
+        return "marker";
+    return function->kind == FUNCTION_PYTHON ? "python" : "native";
+}
+
 struct display *display_new(const struct profile *profile, const struct display_options *options)
 {
     struct display *display = xcalloc(1, sizeof *display);

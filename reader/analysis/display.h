@@ -99,4 +99,7 @@ static inline const struct display_function *display_function_at(const struct di
  * To be freed. */
 char *display_line_label(const struct display *display, uint32_t line);
 
+/* "python", "native" or "marker". */
+const char *display_kind_name(const struct display_function *function);
+
 #endif

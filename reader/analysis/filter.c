@@ -57,14 +57,6 @@ bool filter_is_empty(const struct filter *filter)
            !filter->excludes && !filter->since_ns && !filter->until_ns;
 }
 
-const char *selection_label(const struct profile *profile, label_id labels, const char *key)
-{
-    for (; labels; labels = profile->labels[labels].parent)
-        if (strcmp(profile->strings[profile->labels[labels].key], key) == 0)
-            return profile->strings[profile->labels[labels].value];
-    return NULL;
-}
-
 static bool passes_labels(const struct filter *filter, const struct profile *profile,
                           label_id labels)
 {
@@ -72,7 +64,7 @@ static bool passes_labels(const struct filter *filter, const struct profile *pro
         const char *wanted = filter->labels[i];
         const char *equals = strchrnul(wanted, '=');
         char *key = xstrndup(wanted, equals - wanted);
-        const char *value = selection_label(profile, labels, key);
+        const char *value = profile_label_value(profile, labels, key);
         free(key);
         if (!value || (*equals && !matches_glob(equals + 1, value)))
             return false;

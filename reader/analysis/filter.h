@@ -21,9 +21,6 @@ bool filter_passes_process(const struct filter *filter, const struct profile *pr
 
 bool filter_is_empty(const struct filter *filter);
 
-/* The value of the innermost label with this key, or NULL. */
-const char *selection_label(const struct profile *profile, label_id labels, const char *key);
-
 /* A filter worked out for one profile, time aside. Each array says which ids are refused. */
 struct sieve {
     bool *threads, *labels;

@@ -40,7 +40,7 @@ static char *group_name(const struct profile *profile, const struct event *event
         return xasprintf("host=%s", profile->strings[process->host]);
     if (strcmp(key, "rank") == 0)
         return process->rank < 0 ? xstrdup("no rank") : xasprintf("rank=%" PRId32, process->rank);
-    const char *value = selection_label(profile, event->labels, key);
+    const char *value = profile_label_value(profile, event->labels, key);
     return value ? xasprintf("%s=%s", key, value) : xasprintf("no %s", key);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/pools.h"
 #include "base/containers.h"
+#include "base/text.h"
 
 struct known_function {
     const char *file; /* the end of its path */
@@ -40,10 +41,8 @@ static const struct known_function relays[] = {
 static bool is_among(const struct known_function *list, size_t count, const char *file,
                      const char *name)
 {
-    size_t length = strlen(file);
     for (const struct known_function *known = list; known < list + count; known++)
-        if ((!known->name || strcmp(name, known->name) == 0) && length >= strlen(known->file) &&
-            strcmp(file + length - strlen(known->file), known->file) == 0)
+        if ((!known->name || strcmp(name, known->name) == 0) && text_ends_with(file, known->file))
             return true;
     return false;
 }

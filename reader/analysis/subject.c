@@ -4,6 +4,7 @@
 
 #include "analysis/names.h"
 #include "base/index.h"
+#include "base/text.h"
 
 #define CANDIDATES_MAX 15
 
@@ -95,10 +96,8 @@ static void add_choices(struct choices *choices, const struct analysis *analysis
 
 static bool ends_after(const char *text, const char *end, const char *separators)
 {
-    size_t length = strlen(text);
-    size_t end_length = strlen(end);
-    return end_length && length >= end_length && strcmp(text + length - end_length, end) == 0 &&
-           (length == end_length || strchr(separators, text[length - end_length - 1]));
+    size_t start = strlen(text) - strlen(end);
+    return *end && text_ends_with(text, end) && (!start || strchr(separators, text[start - 1]));
 }
 
 /* One way to read the user's text. A part that is absent is NULL or 0. */

@@ -3,8 +3,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "pyshim/time.h"
 
 enum {
     QUIET_MS = 500,
@@ -16,9 +17,7 @@ static bool showing;
 
 static int64_t now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)(time_now_ns(CLOCK_MONOTONIC) / TIME_MS);
 }
 
 void progress_enable(void)

@@ -25,5 +25,6 @@ enum text_cut {
 char *text_fit(const char *printable, size_t width, enum text_cut cut);
 
 bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
 
 #endif

@@ -1,6 +1,5 @@
 /* pyshim diff */
 #include "base/containers.h"
-#include "base/output_file.h"
 #include "cmd/command.h"
 #include "cmd/input.h"
 #include "cmd/options.h"
@@ -94,8 +93,7 @@ static bool write_diff(const struct diff_options *options, const struct diff *di
                        struct error *error)
 {
     struct output_file file;
-    if (!input_check_output(options->output, error) ||
-        !output_file_open(&file, options->output, error))
+    if (!input_open_output(&file, options->output, error))
         return false;
     if (options->drawn)
         return output_file_close(&file, options->drawn->write_diff(diff, file.stream, error),

@@ -7,7 +7,6 @@
 #include "analysis/pools.h"
 #include "base/index.h"
 #include "base/moment.h"
-#include "base/output_file.h"
 #include "base/progress.h"
 #include "cmd/command.h"
 #include "profile/restated.h"
@@ -239,10 +238,10 @@ bool input_load(struct input *input, struct error *error)
     return loaded && check_metric(input, error);
 }
 
-bool input_check_output(const char *path, struct error *error)
+bool input_open_output(struct output_file *file, const char *path, struct error *error)
 {
     if (strcmp(path, "-") == 0 || !store_is_capture(path))
-        return true;
+        return output_file_open(file, path, error);
     return error_set(error, "%s is a capture, and will not be replaced; choose another name", path);
 }
 
@@ -250,7 +249,7 @@ bool input_export(const struct input *input, const struct format *format, const 
                   struct error *error)
 {
     struct output_file file;
-    if (!input_check_output(path, error) || !output_file_open(&file, path, error))
+    if (!input_open_output(&file, path, error))
         return false;
     if (format->binary && isatty(fileno(file.stream))) {
         error_set(error, "%s is binary, and this is a terminal; use -o FILE", format->name);

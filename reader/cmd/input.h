@@ -5,7 +5,7 @@
 #include <argp.h>
 
 #include "analysis/analysis.h"
-#include "base/error.h"
+#include "base/output_file.h"
 #include "output/format.h"
 
 /* Start from {0}. */
@@ -38,8 +38,8 @@ void input_name_missing(struct input *input);
 /* Sets `files` and `profile`, and completes `query`. Fails if the metric was not recorded. */
 bool input_load(struct input *input, struct error *error);
 
-/* Fails if `path` is a capture: an export must never replace one. */
-bool input_check_output(const char *path, struct error *error);
+/* As output_file_open, but fails if `path` is a capture: an export must never replace one. */
+bool input_open_output(struct output_file *file, const char *path, struct error *error);
 
 /* Writes what has been loaded to `path`, or to stdout for "-". */
 bool input_export(const struct input *input, const struct format *format, const char *path,

@@ -1,7 +1,6 @@
 /* pyshim report */
 #include "analysis/groups.h"
 #include "base/containers.h"
-#include "base/output_file.h"
 #include "base/progress.h"
 #include "cmd/command.h"
 #include "cmd/input.h"
@@ -176,8 +175,7 @@ static bool report_to_output(struct report_options *options, struct error *error
     if (!options->shape.limit)
         options->shape.limit = options->view->text_rows ?: DEFAULT_TEXT_ROWS;
     struct output_file file;
-    if (!input_load(&options->input, error) || !input_check_output(options->output, error) ||
-        !output_file_open(&file, options->output, error))
+    if (!input_load(&options->input, error) || !input_open_output(&file, options->output, error))
         return false;
     write_report(options, file.stream);
     if (options->view != view_find("summary")) /* which has them in it */

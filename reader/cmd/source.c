@@ -107,8 +107,6 @@ static int show(const struct request *request, struct analysis **analyses,
 {
     struct listing listing = {.analyses = analyses,
                               .subject = subject,
-                              .source_dirs = request->input.source_dirs,
-                              .debug_dirs = request->input.debug_dirs,
                               .context = request->context,
                               .is_text = request->format == SHEET_TEXT};
     struct sheet sheet = {

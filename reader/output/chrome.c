@@ -75,14 +75,12 @@ static void name_thread(struct trace *trace, thread_id thread)
 
 static const char *function_fields(struct trace *trace, uint32_t id)
 {
-    static const char *const categories[] = {
-        [FUNCTION_NATIVE] = "native", [FUNCTION_PYTHON] = "python", [FUNCTION_MARKER] = "marker"};
     if (trace->function_fields[id] != NULL)
         return trace->function_fields[id];
     const struct display_function *function = &trace->analysis->display->functions[id];
     /* The file goes among the categories: speedscope would make arguments a part of the name. */
     const char *file = *function->file != '\0' ? function->short_file : function->module;
-    char *category = concat(categories[function->kind], *file != '\0' ? "," : "", file, NULL);
+    char *category = concat(display_kind_name(function), *file != '\0' ? "," : "", file, NULL);
     json_t *fields =
         json_pack("{so so}", "name", json_of_text(function->name), "cat", json_of_text(category));
     free(category);
@@ -252,7 +250,7 @@ static bool write_chrome(const struct analysis *analysis, FILE *out, struct erro
 static const struct format chrome_format = {
     .name = "chrome",
     .summary = "a trace of each thread over time, for Perfetto",
-    .suffixes = ".trace.json",
+    .suffixes = {".trace.json"},
     .write = write_chrome,
 };
 REGISTRY_ADD(format, chrome_format);

@@ -57,7 +57,7 @@ static bool write_folded(const struct analysis *analysis, FILE *out, struct erro
 static const struct format folded = {
     .name = "folded",
     .summary = "one stack a line, for flamegraph.pl and for scripts",
-    .suffixes = ".folded .collapsed .txt",
+    .suffixes = {".folded", ".collapsed", ".txt"},
     .write = write_folded,
 };
 REGISTRY_ADD(format, folded);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 REGISTRY_DECLARE(format);
 
 const struct format *format_find(const char *name)
@@ -12,21 +14,11 @@ const struct format *format_find(const char *name)
     return NULL;
 }
 
-/* The longest suffix wins, so that ".speedscope.json" is not taken for ".json". */
 const struct format *format_for_path(const char *path)
 {
-    const struct format *best = NULL;
-    size_t best_length = 0, path_length = strlen(path);
-    REGISTRY_FOR_EACH (format, entry) {
-        for (const char *suffix = (*entry)->suffixes; suffix && *suffix;) {
-            size_t length = strcspn(suffix, " ");
-            if (length > best_length && length <= path_length &&
-                memcmp(path + path_length - length, suffix, length) == 0) {
-                best = *entry;
-                best_length = length;
-            }
-            suffix += length + (suffix[length] == ' ');
-        }
-    }
-    return best;
+    REGISTRY_FOR_EACH (format, entry)
+        for (const char *const *suffix = (*entry)->suffixes; *suffix; suffix++)
+            if (text_ends_with(path, *suffix))
+                return *entry;
+    return NULL;
 }

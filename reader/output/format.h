@@ -12,9 +12,9 @@
 /* The caller opens and closes `out`, and checks it for write errors. */
 struct format {
     const char *name;
-    const char *summary;  /* for --help */
-    const char *suffixes; /* of output names that imply the format: ".pb.gz .pprof" */
-    bool binary;          /* never written to a terminal */
+    const char *summary;     /* for --help */
+    const char *suffixes[4]; /* of output names that imply the format; NULL-ended */
+    bool binary;             /* never written to a terminal */
     bool (*write)(const struct analysis *analysis, FILE *out, struct error *error);
     bool (*write_diff)(const struct diff *diff, FILE *out, struct error *error); /* or NULL */
 };

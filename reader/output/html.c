@@ -270,7 +270,7 @@ static bool write_html_diff(const struct diff *diff, FILE *out, struct error *er
 static const struct format html_format = {
     .name = "html",
     .summary = "one offline page: flame graph, timeline, tables, source and assembly",
-    .suffixes = ".html .htm",
+    .suffixes = {".html", ".htm"},
     .write = write_html,
     .write_diff = write_html_diff,
 };

@@ -3,6 +3,7 @@
 #define PYSHIM_OUTPUT_HTML_PAGE_H
 
 #include "analysis/diff.h"
+#include "base/string_table.h"
 #include "output/tracks.h"
 
 struct page {

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/filter.h"
 #include "base/containers.h"
 #include "base/json.h"
 #include "base/moment.h"
@@ -74,7 +73,8 @@ static json_t *modules_json(const struct profile *profile)
 
 static const char *mark_text(const struct profile *profile, const struct event *event)
 {
-    return event->kind == EVENT_MARK ? selection_label(profile, event->labels, "mark") : NULL;
+    return event->kind == EVENT_MARK ? profile_label_value(profile, event->labels, LABEL_MARK)
+                                     : NULL;
 }
 
 static json_t *marks_json(const struct profile *profile)

@@ -15,7 +15,7 @@ const struct listing_file *listing_file(struct listing *listing, function_id fun
             return &listing->files[i];
     struct listing_file file = {.path = xstrdup(path)};
     file.text = source_text_find(listing->analyses[0]->profile, function, path,
-                                 listing->source_dirs, &file.error);
+                                 listing->analyses[0]->query.source_dirs, &file.error);
     for (char *rest = file.text; rest && (*rest || !file.lines);)
         arrput(file.lines, strsep(&rest, "\n"));
     arrput(listing->files, file);
@@ -44,14 +44,6 @@ void listing_code_cell(const struct listing *listing, struct table *table, const
     arrput(expanded, '\0');
     table_text(table, expanded);
     arrfree(expanded);
-}
-
-void listing_cost_cell(struct table *table, int64_t value)
-{
-    if (value)
-        table_number(table, value);
-    else
-        table_blank(table);
 }
 
 void listing_share_cell(const struct listing *listing, struct table *table, int64_t value)

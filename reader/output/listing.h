@@ -11,10 +11,9 @@
 #define LISTING_CONTEXT_ALL INT32_MAX
 
 struct listing {
-    struct analysis *
-        *analyses; /* stb_ds array: the chosen metric's, then those of further columns */
+    /* stb_ds array: the chosen metric's, then those of further columns */
+    struct analysis **analyses;
     const struct subject *subject;
-    const char *const *source_dirs, *const *debug_dirs; /* NULL-ended, or NULL */
     int32_t context;
     bool is_text;  /* for people: gaps and headings get rows of their own */
     int64_t total; /* the subject's; set by listing_add_source, which goes first */
@@ -44,10 +43,7 @@ const struct listing_file *listing_file(struct listing *listing, function_id fun
 /* Fills the next cell with a line of source; for text, with its tabs expanded. */
 void listing_code_cell(const struct listing *listing, struct table *table, const char *code);
 
-/* Fills the next cell with a cost, or leaves it blank for none. */
-void listing_cost_cell(struct table *table, int64_t value);
-
-/* The same for its share of the subject's total. */
+/* Fills the next cell with a cost's share of the subject's total, or leaves it blank for none. */
 void listing_share_cell(const struct listing *listing, struct table *table, int64_t value);
 
 /* `shown` marks the rows that have a cost; adds their context. */

@@ -99,8 +99,8 @@ static void add_instruction(const struct printer *printer, const struct row *row
     struct table *table = printer->table;
     const struct instruction *instruction = row->instruction;
     listing_share_cell(printer->listing, table, row->cost.total);
-    listing_cost_cell(table, row->cost.self);
-    listing_cost_cell(table, row->cost.total);
+    table_nonzero(table, row->cost.self);
+    table_nonzero(table, row->cost.total);
     table_text(table, printer->module);
     table_format(table, "0x%" PRIx64, instruction->offset);
     bool is_inlined = row->name && row->name != &arrlast(instruction->names);
@@ -111,7 +111,7 @@ static void add_instruction(const struct printer *printer, const struct row *row
         table_format(table, "%s%s", printer->listing->is_text && has_line(row) ? "    " : "",
                      instruction->text);
     table_text(table, has_line(row) ? row->name->file : "");
-    listing_cost_cell(table, has_line(row) ? row->name->line : 0);
+    table_nonzero(table, has_line(row) ? row->name->line : 0);
     if (inlined)
         table_text(table, inlined);
     else
@@ -158,7 +158,7 @@ static bool add_module(struct printer *printer, const struct annotated_address *
     const struct listing *listing = printer->listing;
     const struct profile *profile = listing->analyses[0]->profile;
     struct disassembler *disassembler =
-        disassembler_open(profile, next->module, listing->debug_dirs, error);
+        disassembler_open(profile, next->module, listing->analyses[0]->query.debug_dirs, error);
     if (!disassembler)
         return false;
     printer->module = profile->strings[profile->modules[next->module].path];

@@ -42,18 +42,18 @@ static void add_costs(const struct listing *listing, struct table *table,
 {
     const struct analysis *first = listing->analyses[0];
     listing_share_cell(listing, table, line->totals[0]);
-    listing_cost_cell(table, line->self);
-    listing_cost_cell(table, line->totals[0]);
+    table_nonzero(table, line->self);
+    table_nonzero(table, line->totals[0]);
     int64_t others[METRIC_COUNT] = {0};
     for (size_t i = 1; i < arrlenu(listing->analyses); i++)
         others[listing->analyses[i]->query.metric - metrics] = line->totals[i];
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        listing_cost_cell(table, others[metric]);
+        table_nonzero(table, others[metric]);
     /* In text, native code shows only its part in the kernel. */
     for (int domain = 0; domain < DOMAIN_COUNT; domain++) {
         bool is_shown = first->query.metric == &metrics[METRIC_CPU] &&
                         (!listing->is_text || is_python(listing, line) || domain == DOMAIN_KERNEL);
-        listing_cost_cell(table, is_shown ? line->domains[domain] : 0);
+        table_nonzero(table, is_shown ? line->domains[domain] : 0);
     }
 }
 
@@ -84,7 +84,7 @@ static void add_callee(const struct listing *listing, struct table *table,
         table_text(table, callee->name);
     else
         table_blank(table);
-    listing_cost_cell(table, line->callee_value);
+    table_nonzero(table, line->callee_value);
 }
 
 /* `code` is NULL if the line's text is unknown. */
@@ -93,7 +93,7 @@ static void add_row(const struct listing *listing, struct table *table,
 {
     add_costs(listing, table, line);
     table_text(table, line->file);
-    listing_cost_cell(table, (int64_t)line->line);
+    table_nonzero(table, (int64_t)line->line);
     table_format(table, "%4.0" PRIu64, line->line);
     if (code || (!line->line && listing->is_text))
         listing_code_cell(listing, table, code ? code : "(no line)");

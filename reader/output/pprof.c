@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "base/progress.h"
+#include "base/string_table.h"
 #include "output/format.h"
 #include "output/tracks.h"
 #include "pprof.pb-c.h"
@@ -251,7 +252,7 @@ static bool write_pprof(const struct analysis *analysis, FILE *out, struct error
 static const struct format pprof_format = {
     .name = "pprof",
     .summary = "for go tool pprof and continuous-profiling servers",
-    .suffixes = ".pb.gz .pprof",
+    .suffixes = {".pb.gz", ".pprof"},
     .binary = true,
     .write = write_pprof,
 };

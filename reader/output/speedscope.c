@@ -121,7 +121,7 @@ static bool write_speedscope(const struct analysis *analysis, FILE *out, struct 
 static const struct format speedscope_format = {
     .name = "speedscope",
     .summary = "for speedscope, with a profile for each thread",
-    .suffixes = ".speedscope.json",
+    .suffixes = {".speedscope.json"},
     .write = write_speedscope,
 };
 REGISTRY_ADD(format, speedscope_format);

@@ -56,11 +56,8 @@ static void add_source(const struct top *top, struct analysis *analysis, struct 
 {
     struct subject subject = {0};
     struct candidate *candidates = NULL;
-    struct listing listing = {.subject = &subject,
-                              .source_dirs = top->query->source_dirs,
-                              .debug_dirs = top->query->debug_dirs,
-                              .context = LISTING_CONTEXT_AUTO,
-                              .is_text = true};
+    struct listing listing = {
+        .subject = &subject, .context = LISTING_CONTEXT_AUTO, .is_text = true};
     arrput(listing.analyses, analysis);
     struct error error;
     enum subject_result found = subject_find(listing.analyses, top->subject, &subject, &candidates);

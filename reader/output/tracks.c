@@ -1,7 +1,5 @@
 #include "output/tracks.h"
 
-#include "base/text.h"
-
 static int64_t sample_end_ns(const struct analysis *analysis, const struct sample *sample)
 {
     int64_t time_ns = analysis->profile->events[sample->event].time_ns;
@@ -97,7 +95,7 @@ const struct event **tracks_marks(const struct analysis *analysis)
 
 json_t *tracks_mark_text(const struct profile *profile, const struct event *mark)
 {
-    const char *text = selection_label(profile, mark->labels, "mark");
+    const char *text = profile_label_value(profile, mark->labels, LABEL_MARK);
     return json_of_text(text != NULL ? text : "mark");
 }
 
@@ -123,27 +121,4 @@ json_t *tracks_process_name(const struct profile *profile, process_id process)
         return take_text(xasprintf("%s (%d)", command, entry->pid));
     return take_text(xasprintf("rank %d: %s (%d on %s)", entry->rank, command, entry->pid,
                                profile->strings[entry->host]));
-}
-
-uint32_t string_table_add(struct string_table *table, const char *text)
-{
-    if (table->texts == NULL)
-        arrput(table->texts, xstrdup(""));
-    if (*text == '\0')
-        return 0;
-    char *valid = text_utf8(text);
-    uint32_t id = index_find_string(&table->index, table->texts, valid, arrlenu(table->texts));
-    if (id == arrlenu(table->texts))
-        arrput(table->texts, valid);
-    else
-        free(valid);
-    return id;
-}
-
-void string_table_free(struct string_table *table)
-{
-    for (size_t i = 0; i < arrlenu(table->texts); i++)
-        free(table->texts[i]);
-    arrfree(table->texts);
-    index_free(&table->index);
 }

@@ -1,9 +1,9 @@
-/* What the exports share: samples laid out by thread and time, stacks as lists, and text. */
+/* What the exports share: samples laid out by thread and time, stacks as lists, and names. */
 #ifndef PYSHIM_OUTPUT_TRACKS_H
 #define PYSHIM_OUTPUT_TRACKS_H
 
 #include "analysis/analysis.h"
-#include "base/index.h"
+#include "base/containers.h"
 #include "base/json.h"
 
 struct timed_sample {
@@ -34,14 +34,5 @@ const struct event **tracks_marks(const struct analysis *analysis);
 json_t *tracks_mark_text(const struct profile *profile, const struct event *mark);
 json_t *tracks_thread_name(const struct profile *profile, thread_id thread);
 json_t *tracks_process_name(const struct profile *profile, process_id process);
-
-/* Distinct strings in valid UTF-8, of which the first is "". Start from {0}. */
-struct string_table {
-    char **texts; /* stb_ds array */
-    struct index index;
-};
-
-uint32_t string_table_add(struct string_table *table, const char *text);
-void string_table_free(struct string_table *table);
 
 #endif

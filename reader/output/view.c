@@ -25,13 +25,6 @@ void view_say_omitted(struct sheet *sheet, size_t rows, size_t limit)
                   quantity_count((int64_t)(rows - limit)).text);
 }
 
-const char *view_kind_name(const struct display_function *function)
-{
-    if (function->kind == FUNCTION_MARKER)
-        return "marker";
-    return function->kind == FUNCTION_PYTHON ? "python" : "native";
-}
-
 int64_t view_drop_idle(const struct view *view, const struct profile *profile,
                        struct sample **samples)
 {

@@ -74,9 +74,6 @@ void view_rank_cell(struct table *table, const struct process *process);
 size_t view_add_functions(const struct analysis *analysis, const struct view_options *options,
                           struct sheet *sheet, const char *key, const char *title);
 
-/* "python", "native" or "marker". */
-const char *view_kind_name(const struct display_function *function);
-
 /* Four cells for a line's hottest callee: a sentence for text, then its name, module and share. */
 #define VIEW_CALLEE_COLUMNS                                                                        \
     {NULL, "", COLUMN_TEXT, COLUMN_BELOW | COLUMN_DIM}, {"callee", NULL, COLUMN_TEXT, 0},          \

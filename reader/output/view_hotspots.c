@@ -26,7 +26,7 @@ size_t view_add_functions(const struct analysis *analysis, const struct view_opt
         table_text(table, function->name);
         view_where_cell(table, function, function->first_line);
         table_text(table, function->module);
-        table_text(table, view_kind_name(function));
+        table_text(table, display_kind_name(function));
         table_text(table, function->file);
         table_number(table, function->first_line);
     }

@@ -25,7 +25,7 @@ static void build(const struct analysis *analysis, const struct view_options *op
     struct table *table = sheet_table(sheet, "rows", NULL, columns, ARRAY_SIZE(columns));
     for (size_t i = 0; i < arrlenu(ranked) && i < options->limit; i++) {
         view_cost_cells(table, &costs[ranked[i]], analysis->total);
-        table_text(table, view_kind_name(&functions[ranked[i]]));
+        table_text(table, display_kind_name(&functions[ranked[i]]));
         table_text(table, names[ranked[i]]);
     }
     view_say_omitted(sheet, arrlenu(ranked), options->limit);

@@ -57,7 +57,7 @@ static void put_place(struct table *table, const struct display *display,
     view_where_cell(table, function, number);
     table_text(table, function->name);
     table_text(table, function->module);
-    table_text(table, view_kind_name(function));
+    table_text(table, display_kind_name(function));
     table_number(table, function->first_line);
     table_text(table, function->file);
     table_number(table, number);

@@ -173,6 +173,14 @@ void profile_note(struct profile *profile, const char *text)
     }
 }
 
+const char *profile_label_value(const struct profile *profile, label_id labels, const char *key)
+{
+    for (; labels; labels = profile->labels[labels].parent)
+        if (strcmp(profile->strings[profile->labels[labels].key], key) == 0)
+            return profile->strings[profile->labels[labels].value];
+    return NULL;
+}
+
 void profile_name_frame(struct profile *profile, frame_id frame, place_id place)
 {
     if (profile->frames[frame].place == place)

@@ -82,6 +82,7 @@ struct stack {
 };
 
 #define LABEL_TASK "task" /* of an EVENT_AWAIT: the name of its asyncio task */
+#define LABEL_MARK "mark" /* of an EVENT_MARK: its text */
 
 /* A set of labels is a chain of them. */
 struct label {
@@ -147,7 +148,7 @@ enum event_kind {
     EVENT_UNTOUCHED, /* a signed change in the part of that which is not resident */
     EVENT_RESIDENT,  /* the process's resident size; no stack */
     /* No value. */
-    EVENT_MARK, /* the label "mark" has its text */
+    EVENT_MARK,
     EVENT_KIND_COUNT,
 };
 
@@ -211,6 +212,9 @@ thread_id profile_thread(struct profile *profile, process_id process, uint32_t s
 void profile_note(struct profile *profile, const char *text);
 
 void profile_name_frame(struct profile *profile, frame_id frame, place_id place);
+
+/* The value of the innermost label with this key, or NULL. */
+const char *profile_label_value(const struct profile *profile, label_id labels, const char *key);
 
 /* Of a stack's leaf. Entry 0 for a native frame that has no name. */
 static inline const struct function *profile_function_at(const struct profile *profile,
