@@ -13,13 +13,15 @@ from synthetic import Synthetic
 pytestmark = pytest.mark.reader
 
 SERVICE = """
-import select, sys
+import select, sys, threading, time
 
 def before(): return sum(range(20000))
 def after(): return sum(range(20000))
 def keep(): return bytearray(64 << 20)
+def nap(): time.sleep(1e6)
 
 kept = keep()
+threading.Thread(target=nap, daemon=True).start()
 
 for work in before, after:
     print(work.__name__, flush=True)
@@ -27,6 +29,7 @@ for work in before, after:
         work()
     sys.stdin.readline()
 """
+FILE_AND_FOLDER = pytest.mark.parametrize("flags", [(), ("--rotate", "1s")], ids=["file", "folder"])
 
 
 class Server:
@@ -64,12 +67,24 @@ def finished():
     return made
 
 
-def start_service(lab, *flags):
+def start_service(lab, *flags, metric="cpu"):
     command = "record", "--quiet", *flags, "-o", "service", "--", find_python("system")
     service = lab.start(PYSHIM, *command, lab.write("app.py", SERVICE), stdin=subprocess.PIPE)
     assert service.stdout.readline() == "before\n"
     wait_for(lambda: lab.capture("service").stacks.weight("before"), "the first samples")
+    wait_for(lambda: metric in lab.capture("service").info["metrics"], f"the metric {metric}")
     return service
+
+
+def move_on(service):
+    print(file=service.stdin, flush=True)
+    assert service.stdout.readline() == "after\n"
+
+
+def cumulative(top, function):
+    """In the unit of the listing; 0 if the function is not in it."""
+    row = re.search(rf"([\d.]+)[a-zA-Z]* +\S+% +{function}\n", top)
+    return float(row[1]) if row else 0
 
 
 def test_a_finished_capture_gives_its_last_seconds_and_its_memory(lab):
@@ -85,17 +100,58 @@ def test_a_finished_capture_gives_its_last_seconds_and_its_memory(lab):
     server.stop()
 
 
-@pytest.mark.parametrize("flags", [(), ("--rotate", "1s")], ids=["file", "folder"])
+def test_a_finished_capture_gives_its_waits_cut_to_the_range(lab):
+    made = finished()
+    nap = made.stack("<module>:3", "nap:9")
+    made.add(synthetic.SLEEP, 1600, 1600 * synthetic.MS, nap, made.thread("napper"))
+    server = Server(lab, made.save(lab))
+    assert re.search(r"(?s)Type: wall.* of 3600ms total", server.top("wall"))
+    top = server.top("wall?seconds=1")
+    assert " of 1600ms total" in top and cumulative(top, "nap") == 600
+    assert " of 2000ms total" in server.top("profile")
+    server.stop()
+
+
+@FILE_AND_FOLDER
 def test_a_running_service_gives_the_next_seconds(lab, flags):
     service = start_service(lab, *flags)
     server = Server(lab, "service")
-    print(file=service.stdin, flush=True)
-    assert service.stdout.readline() == "after\n"
+    move_on(service)
     top = server.top("profile?seconds=2")
     assert "Duration: 2s" in top and " after" in top and " before" not in top
     service.communicate("\n")
     assert " of 0 total" in server.top("profile?seconds=1"), "an ended run is not served again"
     server.stop()
+
+
+@FILE_AND_FOLDER
+def test_wall_time_of_a_running_service_has_a_sleep_that_has_not_ended(lab, flags):
+    service = start_service(lab, "--wall", *flags, metric="wall")
+    server = Server(lab, "service")
+    move_on(service)
+    top = server.top("wall?seconds=2")
+    assert "Type: wall" in top and "Duration: 2s" in top
+    assert 0 < cumulative(top, "nap") <= 2000
+    assert cumulative(top, "after") and not cumulative(top, "before")
+    server.stop()
+    service.communicate("\n")
+
+
+@FILE_AND_FOLDER
+def test_allocs_of_a_running_service_are_a_total_or_the_next_seconds(lab, flags):
+    service = start_service(lab, "--memory", *flags, metric="allocated")
+    server = Server(lab, "service")
+    wait_for(lambda: cumulative(server.top("allocs", "B"), "before"), "the first allocations")
+    move_on(service)
+    wait_for(lambda: cumulative(server.top("allocs", "B"), "after"), "the later allocations")
+    coming = server.top("allocs?seconds=2", "B")
+    assert "Type: alloc_space" in coming and "Duration: 2s" in coming
+    assert [name for name in ("keep", "before", "after") if cumulative(coming, name)] == ["after"]
+    total = server.top("allocs", "B")
+    assert cumulative(total, "keep") // 2**20 == 64
+    assert cumulative(total, "before") and cumulative(total, "after") > cumulative(coming, "after")
+    server.stop()
+    service.communicate("\n")
 
 
 def test_bad_requests_are_refused(lab):
@@ -108,8 +164,9 @@ def test_bad_requests_are_refused(lab):
         assert server.status("profile", Host=host) == 200
     assert [server.status(name) for name in ("", "../made.pyshim", "symbol")] == [200, 404, 404]
     assert server.status("profile", "POST") == 405
-    answer = server.ask("heap").getresponse()
-    assert answer.status == 404 and b"--memory" in answer.read()
+    for endpoint, option in ("heap", b"--memory"), ("allocs", b"--memory"), ("wall", b"--wall"):
+        answer = server.ask(endpoint).getresponse()
+        assert answer.status == 404 and option in answer.read()
     taken = lab.pyshim("serve", "made.pyshim", "--listen", server.port, status=1)
     assert "already in use" in taken.stderr
     assert "nothing.pyshim" in lab.pyshim("serve", "nothing.pyshim", status=1).stderr

@@ -23,6 +23,8 @@ enum {
 /* By then a recorder has written a sample. */
 #define WRITE_DELAY_NS (3 * NS_PER_S / 4)
 
+/* It writes a wait that is still going on once a second. */
+#define WAIT_DELAY_NS NS_PER_S
 /* Scrapers subtract each running total from the next, so its start must seldom move. */
 #define TOTAL_PERIOD_NS (600 * NS_PER_S)
 
@@ -165,7 +167,8 @@ static unsigned answer(struct scrape *scrape, const struct metric *metric, int64
             span_ns ? asked_ns : (asked_ns / TOTAL_PERIOD_NS - 1) * TOTAL_PERIOD_NS;
         query.filter.until_ns = asked_ns + span_ns;
     }
-    int64_t wait_ns = asked_ns + span_ns + WRITE_DELAY_NS - now_ns();
+    int64_t delay_ns = WRITE_DELAY_NS + (metric == &metrics[METRIC_WALL] ? WAIT_DELAY_NS : 0);
+    int64_t wait_ns = asked_ns + span_ns + delay_ns - now_ns();
     if (is_live && span_ns != 0 && wait_ns > 0 && !http_wait(request, wait_ns)) {
         error_set(error, "the request was given up");
         return HTTP_UNAVAILABLE;
