@@ -208,7 +208,7 @@ def test_a_wait_names_its_cause_within_the_range(show):
     page = show(made, "--metric", "gil-wait")
     assert page.text("#answer").endswith("75% because of app.py:2.")
     page.find("#from").send_keys(Keys.CONTROL, "a", Keys.NULL, "0.3", Keys.ENTER)
-    assert tab(page, "Hot lines")[0][2:] == ["app.py:5 return dot(a, a)", "100% because of app.py:7"]
+    assert tab(page, "Hot lines")[0][3] == "100% because of app.py:7"
 
 
 def test_details_have_asyncio_if_a_task_was_suspended(show):

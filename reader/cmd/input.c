@@ -248,7 +248,7 @@ bool input_open_output(struct output_file *file, const char *path, struct error 
 bool input_export(const struct input *input, const struct format *format, const char *path,
                   struct error *error)
 {
-    struct output_file file;
+    struct output_file file = {0};
     if (!input_open_output(&file, path, error))
         return false;
     if (format->binary && isatty(fileno(file.stream))) {

@@ -158,7 +158,7 @@ class App {
     return [
       makeButton(make("code", "", data.place(line)), () => this.code.open(line)),
       make("code", "", ` ${data.text(line) || data.name(data.lines.owner[line])}`),
-      ": ",
+      data.text(line).endsWith(":") ? " " : ": ",
       make("b", "", `${data.amount(cost)} of ${data.metric.title}`),
       ` (${shareText(cost, costs.total)} of all)${reason ? `, ${reason}` : ""}.`,
     ];
