@@ -38,7 +38,8 @@ class Top:
         self.tmux("new-session", "-d", "-x", 90, "-y", 30, script)
 
     def tmux(self, *arguments):
-        return self.lab.run(*self.command, *arguments, env={"SHELL": "/bin/sh"}).stdout
+        env = {"SHELL": "/bin/sh", "COLUMNS": 200, "LINES": 60}  # as if exported in a larger window
+        return self.lab.run(*self.command, *arguments, env=env).stdout
 
     def see(self, *patterns, absent=None):
         """Waits for a screen with all of `patterns`, and returns it."""

@@ -56,6 +56,9 @@ bool screen_open(struct error *error)
     if (!load_curses())
         return error_set(error, "this needs " LIBRARY ": install ncurses (libncursesw6 on Debian)");
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* ncurses would believe these over the terminal itself. */
+    unsetenv("COLUMNS");
+    unsetenv("LINES");
     screen = curses.newterm(NULL, stdout, stdin);
     if (!screen)
         return error_set(error, "ncurses does not know this terminal; set TERM, such as to xterm");
