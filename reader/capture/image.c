@@ -213,7 +213,10 @@ void image_refresh(struct image *image)
 {
     const struct shared *shared = image->peer->shared;
     add_start(image);
-    if (!image->python.interpreter.version && atomic_load(&shared->interpreter.version)) {
+    /* Before 3.11 the micro version comes a moment after the rest. */
+    uint32_t known = image->python.interpreter.version;
+    uint32_t version = atomic_load(&shared->interpreter.version);
+    if (version != known && (!known || known == (version & ~0xffffU))) {
         memcpy(&image->python.interpreter, &shared->interpreter, sizeof shared->interpreter);
         image_process(image)->python = python_of(image);
     }
