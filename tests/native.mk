@@ -9,4 +9,4 @@ $(BUILD)/corpus/elf/plain: tests/fuzz/elf_seed.cpp
 	$(ELF_SEED) -s -o $(@D)/stripped
 
 # The walker reads whatever part of the stack its rules point to, red zones included.
-$(BUILD)/reader/preload/signal/native_walk.o: READER_FLAGS += -fno-sanitize=address
+$(BUILD)/reader/preload/signal/native_%.o: READER_FLAGS += -fno-sanitize=address

@@ -63,7 +63,7 @@ struct wire_walk {
     uint32_t omitted; /* frames left out of the middle of a very deep stack */
     uint16_t end;     /* enum wire_walk_end */
     uint16_t flags;   /* the walker's own */
-    uint32_t unused;
+    uint32_t shared;  /* of `count`: the outermost frames of the ring's last sample, not repeated */
 };
 
 enum wire_sample_kind {
@@ -84,7 +84,7 @@ struct wire_measure {
     uint64_t detail[2]; /* the kind's own */
 };
 
-/* Followed by the native frames, the Python frames and, if `copy_size` is not 0, by the
+/* Followed by the unshared native and Python frames and, if `copy_size` is not 0, by the
  * wire_registers of the last native frame and the stack from RULES_RED_ZONE below its `sp`. */
 struct wire_sample {
     struct ring_record record;

@@ -17,10 +17,16 @@ struct walker {
     struct wire_registers *registers; /* of the innermost frame of the current run of calls */
 };
 
-static inline uint64_t load(void *stack, uint64_t address)
+static inline uint64_t load(uint64_t address)
 {
-    (void)stack;
     return *(const volatile uint64_t *)address;
+}
+
+static inline uint64_t load_noted(void *trail, uint64_t address)
+{
+    struct trail_read read = {address, load(address)};
+    trail_note(trail, read, (struct trail_mark){0, TRAIL_NO_FRAME});
+    return read.value;
 }
 
 static void forget_sites(struct native_state *state, uint32_t generation)
@@ -29,6 +35,7 @@ static void forget_sites(struct native_state *state, uint32_t generation)
         state->sites[i] = (struct native_site){0};
     state->sites_added = 0;
     state->generation = generation;
+    trail_forget(&state->trail);
 }
 
 /* Finds the site of `return_address`, and makes it the predicted caller of `callee`. Code without
@@ -88,6 +95,23 @@ static bool is_return_address(uint64_t address)
            (call_site_precedes(code) || call_site_is_sigreturn(code));
 }
 
+/* Whether the callers of the frame just added are those of the last walk. */
+static inline bool joins_trail(struct native_state *state, struct rules_cursor cursor,
+                               uint64_t return_address)
+{
+    struct trail_read read = {cursor.sp - WORD, return_address};
+    trail_note(&state->trail, read, (struct trail_mark){cursor.fp_address, 0});
+    if (!trail_meets(&state->trail, read) || state->walk.omitted)
+        return false;
+    uint32_t callers =
+        trail_join(&state->trail, cursor.fp_address, WIRE_NATIVE_MAX - state->walk.count);
+    if (callers == TRAIL_NO_FRAME)
+        return false;
+    state->walk.shared = (uint16_t)callers;
+    state->walk.count += callers;
+    return true;
+}
+
 /* Adds the callers of the last frame, and returns the kind of rule that stopped it.
  *
  * Each site predicts its caller, and the stack only confirms that. The processor can so run ahead
@@ -103,8 +127,8 @@ static enum rule_kind walk_calls(const struct walker *walker, struct rules_curso
 
     struct native_site *site = &scratch;
     uint32_t count = state->walk.count;
-    while (rules_step(&cursor, &site->rule, load, NULL)) {
-        uint64_t return_address = load(NULL, cursor.sp - WORD);
+    while (rules_step(&cursor, &site->rule, load_noted, &state->trail)) {
+        uint64_t return_address = load(cursor.sp - WORD);
         struct native_site *callee = site;
         site = &state->sites[callee->rule.start];
         if (__builtin_expect(site->return_address != return_address || !return_address, 0)) {
@@ -117,6 +141,8 @@ static enum rule_kind walk_calls(const struct walker *walker, struct rules_curso
         count = add_frame(state, count, return_address - 1, cursor.sp);
         if (!count)
             return RULE_NONE;
+        if (joins_trail(state, cursor, return_address))
+            return RULE_ROOT;
     }
     *result = cursor;
     return site->rule.kind;
@@ -127,7 +153,7 @@ static void keep_registers(const struct walker *walker, const struct rules_curso
 {
     const struct native_state *state = walker->state;
     struct wire_registers *registers = walker->registers;
-    registers->value[ARCH_FP] = load(NULL, cursor->fp_address);
+    registers->value[ARCH_FP] = load(cursor->fp_address);
     registers->value[ARCH_SP] = cursor->sp;
     registers->value[ARCH_PC] = state->frames[state->walk.count - 1].pc;
     registers->valid = 1U << ARCH_FP | 1U << ARCH_SP | 1U << ARCH_PC;
@@ -146,6 +172,7 @@ static void walk_runs(void *argument)
         enum rule_kind kind = walk_calls(walker, &cursor);
         if (kind == RULE_SIGNAL) {
             arch_registers_of(walker->registers, (const ucontext_t *)cursor.sp);
+            trail_forget(&walker->state->trail);
             continue;
         }
         if (kind == RULE_ROOT) {
@@ -173,4 +200,8 @@ void native_walk(struct native_state *state, const struct rule_table *rules, uin
     state->walk = (struct wire_walk){.end = WIRE_WALK_BROKEN};
     struct walker walker = {state, rules, registers};
     guard_run(walk_runs, &walker);
+    if (state->walk.end == WIRE_WALK_ROOT && !state->walk.omitted)
+        trail_keep(&state->trail, state->walk.shared);
+    else
+        trail_forget(&state->trail);
 }

@@ -4,6 +4,7 @@
 
 #include "pyshim/rules.h"
 #include "pyshim/wire.h"
+#include "signal/native_trail.h"
 
 /* A flag of the walk: it ended in generated code, or in a library since loaded in its place. */
 #define NATIVE_LEFT_MODULES 1
@@ -23,10 +24,12 @@ struct native_state {
     uint32_t sites_added;
     uint16_t site_by_hash[NATIVE_SITES];
     struct native_site sites[NATIVE_SITES];
+    struct native_trail trail;
     struct wire_native_frame frames[WIRE_NATIVE_MAX];
 };
 
-/* Fills `walk` and `frames` from `registers`, whose pc is exact. There is always one frame.
+/* Fills `walk`, and `frames` with those that it does not share with the last walk, from
+ * `registers`, whose pc is exact. There is always one.
  * After a cold walk, `registers` are those of the last frame. Rules of another generation are
  * not used. It survives any stack and any table. */
 void native_walk(struct native_state *state, const struct rule_table *rules, uint32_t generation,

@@ -11,6 +11,7 @@ _Static_assert(WIRE_CODE_SLOTS > WIRE_PYTHON_MAX, "a sample must find a slot for
 typedef void (*destructor)(uintptr_t object);
 
 _Atomic uint32_t python_deaths[PYTHON_DEATH_COUNTERS];
+_Atomic uint64_t python_all_deaths;
 static _Atomic(destructor) real_destructor;
 static _Atomic uintptr_t watched_type;
 
@@ -18,6 +19,7 @@ static _Atomic uintptr_t watched_type;
 static void count_death(uintptr_t code)
 {
     python_deaths[python_code_hash(code) % PYTHON_DEATH_COUNTERS]++;
+    python_all_deaths++;
     real_destructor(code);
 }
 
@@ -36,6 +38,7 @@ void python_code_watch(const struct python_runtime *runtime)
     /* A library that was unloaded took its code objects along. */
     for (size_t i = 0; is_reloaded && i < PYTHON_DEATH_COUNTERS; i++)
         python_deaths[i]++;
+    python_all_deaths++;
 }
 
 static bool is_live_code(const struct python_runtime *runtime, uintptr_t code)
@@ -100,6 +103,7 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
     at = append(at, file.data, python_text_size(file));
     append(at, part.from.at, lines_size);
     ring_commit(ring);
+    codes->redefinitions += codes->slots[index].code != 0;
     codes->slots[index] = (struct python_slot){code, python_deaths_at(code), codes->sample,
                                                part.start, part.end < count ? part.end : count};
     return index;

@@ -13,7 +13,9 @@ struct python_slot {
 };
 
 struct python_codes {
-    uint32_t sample; /* advanced by the walk: a slot is never redefined within one */
+    uint32_t
+        sample; /* advanced by the walk: a slot is never redefined within one that asks for it */
+    uint32_t redefinitions;
     struct python_slot slots[WIRE_CODE_SLOTS];
 };
 
@@ -24,8 +26,9 @@ enum {
 
 #define PYTHON_DEATH_COUNTERS 8192
 
-/* How many code objects have died, by the hash of their address. */
+/* How many code objects have died, by the hash of their address and in all. */
 __attribute__((visibility("hidden"))) extern _Atomic uint32_t python_deaths[PYTHON_DEATH_COUNTERS];
+__attribute__((visibility("hidden"))) extern _Atomic uint64_t python_all_deaths;
 
 static inline uint32_t python_code_hash(uintptr_t code)
 {

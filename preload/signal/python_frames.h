@@ -10,20 +10,33 @@
 #define STATES_MAX (1 << 17)
 
 #define OWNED_BY_THREAD 0
+#define PREFETCHED 24
 
 /* False on a cycle, or at the limit. */
-static inline bool push(struct python_chain *chain, uintptr_t frame, uintptr_t anchor)
+static inline bool make_room(struct python_chain *chain, uintptr_t frame)
 {
     uint32_t depth = chain->depth;
-    if (frame == chain->cycle || frame % sizeof(uintptr_t) || depth == DEPTH_MAX)
+    if (frame == chain->cycle || depth == DEPTH_MAX)
         return false;
     if (!(depth & (depth - 1)))
         chain->cycle = frame;
-    struct python_link *link = python_chain_link(chain, depth);
     /* The frames before the gap need the anchor of their run, if it starts within the gap. */
-    if (depth >= WIRE_PYTHON_MAX && !chain->links[PYTHON_HALF - 1].anchor)
-        chain->links[PYTHON_HALF - 1].anchor = link->anchor;
-    *link = (struct python_link){frame, anchor};
+    if (!chain->links[PYTHON_HALF - 1].anchor)
+        chain->links[PYTHON_HALF - 1].anchor = python_chain_link(chain, depth)->anchor;
+    return true;
+}
+
+static inline bool push(struct python_chain *chain, uintptr_t frame, uintptr_t anchor)
+{
+    uint32_t depth = chain->depth;
+    if (__builtin_expect(frame % sizeof(uintptr_t), 0))
+        return false;
+    if (__builtin_expect(depth < WIRE_PYTHON_MAX, 1))
+        chain->links[depth] = (struct python_link){frame, anchor};
+    else if (make_room(chain, frame))
+        *python_chain_link(chain, depth) = (struct python_link){frame, anchor};
+    else
+        return false;
     chain->depth = depth + 1;
     return true;
 }
@@ -40,6 +53,10 @@ static inline bool follow_objects(struct python_chain *chain, const struct pytho
 {
     bool is_suspended = false;
     for (; frame; frame = peek_word(frame, layout->frame_previous)) {
+        /* These lie anywhere in the heap, but mostly where the last chain had them. */
+        uintptr_t later = chain->links[(chain->depth + PREFETCHED) % WIRE_PYTHON_MAX].frame;
+        __builtin_prefetch((const void *)(later + layout->frame_previous));
+        __builtin_prefetch((const void *)(later + layout->frame_instruction));
         is_suspended = layout->minor == 10 ? peek_int(frame, layout->frame_stack) >= 0
                                            : peek_word(frame, layout->frame_stack) != 0;
         if (!push(chain, frame, is_suspended ? WIRE_ANCHOR_SUSPENDED : 0))

@@ -19,6 +19,7 @@ static bool has_runtime(struct thread *thread)
     if (may_have_come || python->generation != generation || finding == PYTHON_MISMATCH) {
         python->generation = generation;
         python->module_count = thread->modules.count;
+        python->sent_count = 0;
         python_runtime_find(&python->runtime);
     }
     return python->runtime.finding == PYTHON_READY;
@@ -41,14 +42,38 @@ static bool runs_compiled(const struct python_state *python)
     return false;
 }
 
-static bool describe_frames(struct thread *thread, uint32_t count, uint32_t omitted)
+static struct python_seen see(const struct python_layout *layout, struct python_link link)
+{
+    return (struct python_seen){peek_word(link.frame, layout->frame_code), link.anchor,
+                                peek_int(link.frame, layout->frame_instruction)};
+}
+
+/* How many of the outermost frames are as in the last sample. Never the innermost. */
+static uint32_t count_shared(struct python_state *python)
+{
+    uint64_t deaths = atomic_load_explicit(&python_all_deaths, memory_order_relaxed);
+    uint32_t depth = python->chain.depth;
+    uint32_t most = depth - 1 < python->sent_count ? depth - 1 : python->sent_count;
+    if (deaths != python->deaths || !depth || depth >= WIRE_PYTHON_MAX)
+        most = 0;
+    python->deaths = deaths;
+    const struct python_link *link = python->chain.links + (most ? depth : 0);
+    const struct python_seen *seen = python->seen;
+    for (; seen < python->seen + most; seen++) {
+        struct python_seen now = see(&python->runtime.layout, *--link);
+        if (now.code != seen->code || now.position != seen->position || now.anchor != seen->anchor)
+            break;
+    }
+    return (uint32_t)(seen - python->seen);
+}
+
+static bool describe_frames(struct thread *thread, const struct wire_walk *walk)
 {
     struct python_state *python = &thread->python;
     const struct python_layout *layout = &python->runtime.layout;
-    python->codes.sample++;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < walk->count - walk->shared; i++) {
         struct python_link link =
-            *python_chain_link(&python->chain, i < PYTHON_HALF ? i : i + omitted);
+            *python_chain_link(&python->chain, i < PYTHON_HALF ? i : i + walk->omitted);
         uintptr_t code = peek_reference(layout, link.frame, layout->frame_code);
         uint32_t instruction = instruction_of(layout, link.frame, code);
         int slot =
@@ -58,9 +83,12 @@ static bool describe_frames(struct thread *thread, uint32_t count, uint32_t omit
             return false;
         }
         python->frames[i] = (struct wire_python_frame){(uint32_t)slot, instruction, link.anchor};
+        python->seen[walk->count - 1 - i] = see(layout, link);
     }
-    if (count && runs_compiled(python))
+    if (walk->count && runs_compiled(python)) {
         python->frames[0].instruction = WIRE_NO_INSTRUCTION;
+        python->seen[walk->count - 1].code = 0;
+    }
     return true;
 }
 
@@ -73,14 +101,22 @@ static void walk_guarded(void *argument)
         return;
     uint32_t depth = python->chain.depth;
     uint32_t count = depth < WIRE_PYTHON_MAX ? depth : WIRE_PYTHON_MAX;
-    if (!describe_frames(thread, count, depth - count))
-        return;
-    python->walk = (struct wire_walk){
+    struct wire_walk walk = {
         .count = count,
         .cut_at = PYTHON_HALF,
         .omitted = depth - count,
         .end = python->chain.is_whole ? WIRE_WALK_ROOT : WIRE_WALK_BROKEN,
+        .shared = count_shared(python),
     };
+    python->codes.sample++;
+    for (uint32_t redefinitions = python->codes.redefinitions;; walk.shared = 0) {
+        if (!describe_frames(thread, &walk))
+            return;
+        /* A slot that has been given away may be one that a shared frame names. */
+        if (!walk.shared || python->codes.redefinitions == redefinitions)
+            break;
+    }
+    python->walk = walk;
     atomic_signal_fence(memory_order_seq_cst);
     python_name_describe(thread);
 }
@@ -100,6 +136,7 @@ bool python_walk(struct thread *thread)
     python->has_no_room = false;
     python->walk = (struct wire_walk){.end = WIRE_WALK_BROKEN};
     guard_run(walk_guarded, thread);
+    python->sent_count = python->walk.count;
     python->walk.flags = chain->holds_gil ? WIRE_PYTHON_HOLDS_GIL : 0;
     return !python->has_no_room;
 }

@@ -12,6 +12,9 @@
 #define WAKE_WARM (RING_BYTES / 4)
 #define WAKE_COLD (32 * 1024)
 
+/* One sample in so many shares no frames, so that a reader which has met damage can go on. */
+#define WHOLE_INTERVAL 1024
+
 /* Pages are prepared only for a thread that has shown itself to be busy. */
 #define PREPARE_FROM (16UL * 1024)
 #define PREPARE_BYTES (64UL * 1024)
@@ -59,8 +62,10 @@ static bool write_record(struct thread *thread, const struct wire_measure *measu
 {
     const struct native_state *native = &thread->native;
     const struct python_state *python = &thread->python;
-    size_t size = sizeof(struct wire_sample) + native->walk.count * sizeof *native->frames +
-                  python->walk.count * sizeof *python->frames;
+    size_t native_count = native->walk.count - native->walk.shared;
+    size_t python_count = python->walk.count - python->walk.shared;
+    size_t size = sizeof(struct wire_sample) + native_count * sizeof *native->frames +
+                  python_count * sizeof *python->frames;
     struct copy copy = {.from = registers->value[ARCH_SP] - RULES_RED_ZONE};
     if (native->walk.end == WIRE_WALK_COLD)
         copy.size = copy_size(thread, copy.from, size);
@@ -75,8 +80,8 @@ static bool write_record(struct thread *thread, const struct wire_measure *measu
     sample->python = python->walk;
     sample->generation = generation;
     unsigned char *at = (unsigned char *)(sample + 1);
-    at = put_frames(at, native->frames, native->walk.count);
-    at = put_frames(at, python->frames, python->walk.count);
+    at = put_frames(at, native->frames, native_count);
+    at = put_frames(at, python->frames, python_count);
     if (copy.size) {
         arch_copy(at, registers, sizeof *registers);
         copy.to = at + sizeof *registers;
@@ -137,6 +142,10 @@ bool sample_write(struct thread *thread, const struct wire_measure *measure,
                                  describes ? thread->modules.generation : generation));
     thread->has_written = true;
     thread->has_put_off &= written;
+    if (!written || thread->has_put_off || ++thread->samples % WHOLE_INTERVAL == 0) {
+        trail_forget(&thread->native.trail);
+        thread->python.sent_count = 0;
+    }
     if (!written)
         atomic_fetch_add_explicit(&thread->slot->lost, 1, memory_order_relaxed);
     if (RING_BYTES - ring_room(&thread->ring) > (is_cold ? WAKE_COLD : WAKE_WARM))

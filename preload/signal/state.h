@@ -37,6 +37,7 @@ struct thread {
     struct shared_slot *slot;
     struct ring_writer ring;
     uint64_t prepared; /* how far the ring is resident */
+    uint32_t samples;
     struct wire_thread id;
     uintptr_t stack_top; /* no frame of the thread's own stack lies above it */
     volatile bool busy;  /* the ring and the walkers are in use: see sample_begin */

@@ -136,6 +136,12 @@ static bool decode_record(struct image *image, struct lane *lane, const struct r
     }
 }
 
+static void note_damage(struct image *image, struct lane *lane)
+{
+    image_process(image)->counters[COUNTER_DAMAGED]++;
+    stack_forget(&lane->last);
+}
+
 void decode_records(struct image *image, uint32_t slot, const unsigned char *bytes, size_t size)
 {
     struct lane *lane = image_lane(image, slot);
@@ -145,10 +151,10 @@ void decode_records(struct image *image, uint32_t slot, const unsigned char *byt
     size_t at = 0;
     for (const struct ring_record *record; (record = ring_next(bytes, size, &at));)
         if (!decode_record(image, lane, record))
-            image_process(image)->counters[COUNTER_DAMAGED]++;
+            note_damage(image, lane);
     if (size == 0 || at != size) {
         /* An older definition must not lend its name to code whose own was lost. */
-        image_process(image)->counters[COUNTER_DAMAGED]++;
+        note_damage(image, lane);
         python_ring_free(lane->python);
         lane->python = NULL;
     }

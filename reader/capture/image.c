@@ -88,8 +88,6 @@ struct lane *image_lane(struct image *image, uint32_t slot)
         lane->epoch = epoch;
         lane->thread_id = 0;
         lane->labels_id = 0;
-        arrfree(lane->frames);
-        arrfree(lane->stacks);
     }
     return lane;
 }
@@ -275,8 +273,7 @@ void image_end(struct image *image)
             python_ring_free(lane->python);
         free(lane->python_name);
         arrfree(lane->labels);
-        arrfree(lane->frames);
-        arrfree(lane->stacks);
+        stack_forget(&lane->last);
     }
     arrfree(image->lanes);
     if (image->perf_map)

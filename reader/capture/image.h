@@ -3,6 +3,7 @@
 #define PYSHIM_CAPTURE_IMAGE_H
 
 #include "capture/recording.h"
+#include "capture/stack.h"
 #include "capture/tasks.h"
 #include "capture/waits.h"
 #include "symbols/perf_map.h"
@@ -15,6 +16,7 @@ struct lane {
     char *labels;               /* stb_ds array: keys and values in turn */
     struct wire_thread sampled; /* of the last sample */
     uint64_t sampled_ns;
+    struct last_sample last;
     struct waits_lane waits;
     struct tasks tasks;
 
@@ -22,9 +24,6 @@ struct lane {
     uint32_t epoch;
     thread_id thread_id;
     label_id labels_id;
-    /* The last stack, root first: most of it is in the next one too. */
-    frame_id *frames;
-    stack_id *stacks;
 };
 
 struct image {

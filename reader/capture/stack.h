@@ -2,7 +2,26 @@
 #ifndef PYSHIM_CAPTURE_STACK_H
 #define PYSHIM_CAPTURE_STACK_H
 
-#include "capture/image.h"
+#include "profile/profile.h"
+#include "pyshim/wire.h"
+
+struct image;
+struct lane;
+
+/* A ring's last sample, since most of it is in the next one too. All are stb_ds arrays. */
+struct last_sample {
+    struct wire_native_frame *native; /* leaf first */
+    struct wire_python_frame *python;
+
+    /* Void in another epoch of the profile. */
+    uint32_t epoch;
+    frame_id *native_ids;
+    frame_id *frames; /* of both kinds, root first */
+    stack_id *stacks; /* that end in each of those */
+};
+
+/* Samples that share frames with it then count as damaged. */
+void stack_forget(struct last_sample *last);
 
 /* `sample` is at least as large as its header. Returns 0 if it is damaged. */
 stack_id stack_decode(struct image *image, struct lane *lane, const struct wire_sample *sample);

@@ -98,11 +98,14 @@ static void take_sample(struct wire_registers registers, uint32_t generation)
     handle(SIGSEGV, recover);
     handle(SIGBUS, recover);
     native_walk(world.state, world.table, generation, &registers);
+    size_t last_count = sample.count;
     sample.walk = world.state->walk;
     sample.is_whole = sample.walk.end == WIRE_WALK_ROOT;
     struct wire_native_frame *frames = NULL;
-    for (size_t i = 0; i < sample.walk.count; i++)
+    for (size_t i = 0; i < sample.walk.count - sample.walk.shared; i++)
         arrput(frames, world.state->frames[i]);
+    for (size_t i = last_count - sample.walk.shared; i < last_count; i++)
+        arrput(frames, sample.frames[i]);
     if (frames && sample.walk.end == WIRE_WALK_COLD) {
         uint64_t sp = arrlast(frames).sp - RULES_RED_ZONE;
         size_t size = world.stack_top - sp < sizeof copy ? world.stack_top - sp : sizeof copy;
@@ -196,7 +199,8 @@ static struct {
     struct wire_native_frame calls[64]; /* outermost first */
     size_t depth;
     uint64_t last_pc, last_sp;
-    size_t steps, warm, wrong;
+    bool stays_warm;
+    size_t steps, warm, shared, wrong;
 } trace;
 
 UNINSTRUMENTED static void follow_calls(uint64_t pc, uint64_t sp)
@@ -233,12 +237,19 @@ static void check_instruction(int number, siginfo_t *info, void *context)
     if (!trace.depth)
         return;
     /* Under another generation nothing is known, so libunwind walks the whole stack. */
-    take_sample(registers, world.generation + 1);
-    judge_sample();
+    if (!trace.stays_warm) {
+        take_sample(registers, world.generation + 1);
+        judge_sample();
+    }
+    /* What the last sample left must not mislead one that comes many calls and returns later. */
+    static unsigned seed = 1;
+    trace.steps++;
+    if (trace.stays_warm && rand_r(&seed) % 1000 > trace.steps % 1000)
+        return;
     sample_warm(registers);
     judge_sample();
     trace.warm += sample.walk.end == WIRE_WALK_ROOT;
-    trace.steps++;
+    trace.shared += sample.walk.shared > 0;
 }
 
 UNINSTRUMENTED static void run_stepping(link_function *const *chain)
@@ -248,12 +259,13 @@ UNINSTRUMENTED static void run_stepping(link_function *const *chain)
     KEEP(chain);
 }
 
-static void step_through_chains(link_function *const *links, size_t link_count)
+static void step_through_chains(link_function *const *links, size_t link_count, bool stays_warm)
 {
     unsigned seed = 20260102;
     memset(&trace, 0, sizeof trace);
+    trace.stays_warm = stays_warm;
     handle(SIGTRAP, check_instruction);
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < (stays_warm ? 200 : 12); round++) {
         link_function *chain[CHAIN_MAX + 1] = {[CHAIN_MAX] = ends_chain};
         for (int i = 0; i < CHAIN_MAX; i++)
             chain[i] = links[rand_r(&seed) % link_count];
@@ -268,7 +280,7 @@ static void every_instruction_has_its_true_callers(void **unused)
     (void)unused;
     link_function *links[] = {plain,       with_alloca,   realigned,
                               sp_indirect, uses_red_zone, clobbers_fp};
-    step_through_chains(links, ARRAY_SIZE(links));
+    step_through_chains(links, ARRAY_SIZE(links), false);
     /* Only the few instructions that keep the CFA in a scratch register need the reader. */
     assert_true(trace.warm > trace.steps * 3 / 4);
 }
@@ -277,7 +289,23 @@ static void so_it_does_through_the_loader_the_vdso_and_other_registers(void **un
 {
     (void)unused;
     link_function *links[] = {through_libc, rbx_based, plain, with_alloca, clobbers_fp};
-    step_through_chains(links, ARRAY_SIZE(links));
+    step_through_chains(links, ARRAY_SIZE(links), false);
+}
+
+static void frames_shared_with_the_last_walk_are_true_too(void **unused)
+{
+    (void)unused;
+    link_function *links[] = {plain,       with_alloca,   realigned,
+                              sp_indirect, uses_red_zone, clobbers_fp};
+    step_through_chains(links, ARRAY_SIZE(links), true);
+    assert_true(trace.shared > trace.warm / 2);
+}
+
+/* Its frames' return addresses stay where they were, but one of them is another. */
+UNINSTRUMENTED static void plain_twin(const void *chain)
+{
+    NEXT(chain);
+    __asm__ volatile("nop" : : : "rbx", "r12", "r15");
 }
 
 UNINSTRUMENTED static void samples(const void *chain)
@@ -354,6 +382,31 @@ static void keeps_both_ends_of_a_deep_stack(void **unused)
     assert_int_equal(gap[0].sp - gap[-1].sp, 16 * (sample.walk.omitted + 1));
 }
 
+static void notices_a_change_far_up_a_deep_stack(void **unused)
+{
+    (void)unused;
+    enum {
+        DEPTH = 3000
+    };
+    static link_function *chain[DEPTH + 1] = {[DEPTH] = samples};
+    unsigned seed = 3;
+    size_t shared = 0;
+    for (int round = 0; round < 100; round++) {
+        for (int i = 0; i < DEPTH; i++)
+            chain[i] = plain;
+        int twin = round % 4 ? DEPTH - 1 : rand_r(&seed) % DEPTH;
+        chain[twin] = plain_twin;
+        NEXT(chain);
+        size_t leaf = 0;
+        while (sample.frames[leaf].pc - (uint64_t)samples >= 16)
+            leaf++;
+        for (int i = 0; i < DEPTH; i++)
+            assert_in_range(sample.frames[leaf + DEPTH - i].pc - (uint64_t)chain[i], 0, 23);
+        shared += sample.walk.shared;
+    }
+    assert_true(shared > 100 * DEPTH / 10);
+}
+
 static void survives_a_scribbled_table(void **unused)
 {
     (void)unused;
@@ -415,6 +468,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(every_instruction_has_its_true_callers),
         TEST(so_it_does_through_the_loader_the_vdso_and_other_registers),
+        TEST(frames_shared_with_the_last_walk_are_true_too),
+        TEST(notices_a_change_far_up_a_deep_stack),
         TEST(walks_out_of_a_signal_handler),
         TEST(ends_at_code_without_true_tables),
         TEST(keeps_both_ends_of_a_deep_stack),
