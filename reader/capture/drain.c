@@ -12,11 +12,10 @@
 #include "pyshim/time.h"
 
 /* Between passes. A filling ring, a new thread or an exit cuts the sleep short. */
-#define BUSY_SLEEP_MS 100
-#define IDLE_SLEEP_MS 400
+#define SLEEP_MS 400
 #define SHORT_SLEEP_MS 5
-#define WALL_SLEEP_MS 25 /* each pass is also a look at the threads that stand still */
-#define SLOW_PERIOD_NS (4 * TIME_MS)
+#define WALL_SLEEP_MS 25    /* each pass is also a look at the threads that stand still */
+#define MEMORY_SLEEP_MS 100 /* or at the resident size */
 
 /* How long a child may take to greet once its parent has ended, and a new image after exec. */
 #define SPAWN_WAIT_NS TIME_SECOND
@@ -148,41 +147,37 @@ static void answer_root(struct drain *drain)
     }
 }
 
-static int busy_sleep_ms(const struct peer *peer)
+static int peer_sleep_ms(const struct peer *peer, bool is_busy)
 {
     /* A process in another PID namespace cannot wake us, so its rings are read more often. */
-    if (peer->pid != peer->hello.pid)
+    if (is_busy && peer->pid != peer->hello.pid)
         return SHORT_SLEEP_MS;
-    /* At a low rate a pass costs more than the few samples that it finds. */
-    return peer->hello.period_ns < SLOW_PERIOD_NS ? BUSY_SLEEP_MS : IDLE_SLEEP_MS;
+    if (peer->hello.wants_wall)
+        return is_busy ? WALL_SLEEP_MS : 2 * WALL_SLEEP_MS;
+    return is_busy && atomic_load(&peer->shared->memory.is_on) ? MEMORY_SLEEP_MS : SLEEP_MS;
 }
 
 /* Returns how long to sleep. */
 static int pass(struct drain *drain)
 {
-    int sleep_ms = IDLE_SLEEP_MS;
+    int sleep_ms = SLEEP_MS;
     bool is_any_alive = false;
     drain->now_ns = time_now_ns(CLOCK_MONOTONIC);
     admit(drain);
     uint64_t due_ns = control_advance(drain->control, drain->peers, drain->now_ns);
-    if (due_ns && due_ns < drain->now_ns + IDLE_SLEEP_MS * TIME_MS)
+    if (due_ns && due_ns < drain->now_ns + SLEEP_MS * TIME_MS)
         sleep_ms = (int)((due_ns > drain->now_ns ? due_ns - drain->now_ns : 0) / TIME_MS) + 1;
     for (size_t i = arrlenu(drain->peers); i-- > 0;) {
         struct peer *peer = drain->peers[i];
         /* Before the rings are read, so that no wake-up falls between that and the sleep. */
-        atomic_store(&peer->shared->bell_until_ns, drain->now_ns + 2 * IDLE_SLEEP_MS * TIME_MS);
+        atomic_store(&peer->shared->bell_until_ns, drain->now_ns + 2 * SLEEP_MS * TIME_MS);
         atomic_store(&peer->shared->bell_pid, peer->pid == peer->hello.pid ? getpid() : 0);
         if ((peer->is_dead || has_left(drain, peer)) && !expects_child(drain, peer)) {
             end_peer(drain, i);
             continue;
         }
-        int busy_ms = busy_sleep_ms(peer);
-        bool is_busy = serve(drain, peer);
-        if (is_busy && busy_ms < sleep_ms)
-            sleep_ms = busy_ms;
-        int wall_ms = is_busy ? WALL_SLEEP_MS : 2 * WALL_SLEEP_MS;
-        if (peer->hello.wants_wall && wall_ms < sleep_ms)
-            sleep_ms = wall_ms;
+        int wanted_ms = peer_sleep_ms(peer, serve(drain, peer));
+        sleep_ms = wanted_ms < sleep_ms ? wanted_ms : sleep_ms;
         is_any_alive |= !peer->is_dead && (peer->pidfd >= 0 || !peer->is_exiting);
     }
     if (drain->root_waits)
@@ -208,7 +203,7 @@ static void sleep_for(struct drain *drain, int sleep_ms)
     arrput(drain->polled, ((struct pollfd){drain->signals, POLLIN, 0}));
     door_watch(&drain->door, &drain->polled);
     if (poll(drain->polled, arrlenu(drain->polled), sleep_ms) < 0)
-        usleep(BUSY_SLEEP_MS * 1000);
+        usleep(SLEEP_MS * 1000 / 4);
     for (size_t i = 0; i < count; i++) {
         struct peer *peer = drain->peers[i];
         peer->is_dead |= peer->pidfd >= 0 ? drain->polled[i].revents : !procfs_is_alive(peer->pid);

@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -8,6 +9,9 @@
 #include "capture/drain.h"
 #include "capture/perf.h"
 #include "launch/session.h"
+
+/* Without it, a thread's heap grows by a system call for each page. */
+#define HEAP_STEP_BYTES (1 << 20)
 
 static bool has_listener(void)
 {
@@ -41,6 +45,7 @@ bool recorder_run(int root_pid, struct error *error)
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     raise_descriptor_limit();
+    mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
     (void)!chdir("/"); /* so that the program's file system can be unmounted */
 
     if (settings.clock != SETTINGS_CLOCK_TIMER)

@@ -15,7 +15,10 @@
 #include "pyshim/time.h"
 
 /* With the drain's sleep, this bounds what a killed reader loses to under a second. */
-#define FLUSH_INTERVAL_NS (400 * TIME_MS)
+#define FLUSH_INTERVAL_NS (350 * TIME_MS)
+#define FLUSH_DELAY_MAX_NS                                                                         \
+    (100 * TIME_MS) /* in the hope of a pass that wakes the worker anyway                          \
+                     */
 #define BACKLOG_BYTES_MAX (256U << 20)
 
 /* A thread can be interrupted in a sample while others unload libraries. */
@@ -139,10 +142,12 @@ static void do_job(struct worker *worker, const struct job *job)
 static void *run(void *argument)
 {
     struct worker *worker = argument;
-    uint64_t flush_ns = QUEUE_FOREVER;
-    for (;;) {
-        struct job *job = queue_take(&worker->jobs, flush_ns);
+    uint64_t flush_ns = time_now_ns(CLOCK_MONOTONIC) + FLUSH_INTERVAL_NS;
+    for (bool has_more = false;;) {
+        struct job *job =
+            queue_take(&worker->jobs, has_more ? flush_ns + FLUSH_DELAY_MAX_NS : QUEUE_FOREVER);
         uint64_t now_ns = time_now_ns(CLOCK_MONOTONIC);
+        bool ends_pass = job && job->kind == JOB_TOTALS;
         if (job) {
             bool is_final = job->kind == JOB_FINISH;
             do_job(worker, job);
@@ -150,12 +155,12 @@ static void *run(void *argument)
             free(job);
             if (is_final)
                 return NULL;
-            flush_ns = flush_ns == QUEUE_FOREVER ? now_ns + FLUSH_INTERVAL_NS : flush_ns;
+            has_more = true;
         }
-        if (now_ns >= flush_ns) {
+        if (now_ns >= flush_ns + (ends_pass ? 0 : FLUSH_DELAY_MAX_NS)) {
             recording_set_clock(&worker->recording);
-            bool has_more = sink_advance(&worker->sink, &worker->recording);
-            flush_ns = has_more ? now_ns + FLUSH_INTERVAL_NS : QUEUE_FOREVER;
+            has_more = sink_advance(&worker->sink, &worker->recording);
+            flush_ns = now_ns + FLUSH_INTERVAL_NS;
         }
     }
 }

@@ -27,8 +27,18 @@ struct row {
     bool ends_sequence;
 };
 
+/* What an opcode does, if its operand is at most one byte. Each factor is that operand's. */
+struct effect {
+    _Alignas(8) uint16_t address;
+    int16_t line;
+    uint8_t address_factor, line_factor;
+    uint8_t size; /* with the operand; 0 if it is of another sort */
+    bool adds_row;
+};
+
 struct line_table {
     struct header header;
+    struct effect effects[UINT8_MAX + 1];
     struct row *marks;
     struct range *ranges; /* each value is the mark from which its addresses are reached */
 };
@@ -104,53 +114,74 @@ static bool run_extended(struct bytes *program, struct row *row)
     return row->ends_sequence = opcode == DW_LNE_end_sequence;
 }
 
-static inline bool run_opcode(const struct header *header, struct bytes *program, struct row *row)
+static void list_effects(const struct header *header, struct effect *effects)
 {
-    unsigned opcode = *program->at++;
-    if (opcode >= header->opcode_base) {
-        opcode -= header->opcode_base;
-        row->address += opcode / header->line_range * header->instruction_bytes;
-        row->line += header->line_base + opcode % header->line_range;
-        return true;
+    for (unsigned opcode = 1; opcode <= UINT8_MAX; opcode++) {
+        unsigned special = opcode - header->opcode_base;
+        if (opcode >= header->opcode_base)
+            effects[opcode] =
+                (struct effect){special / header->line_range * header->instruction_bytes,
+                                (int16_t)(header->line_base + (int)(special % header->line_range)),
+                                .size = 1, .adds_row = true};
+        else if (header->operand_counts[opcode - 1] <= 1 && opcode != DW_LNS_fixed_advance_pc)
+            effects[opcode] = (struct effect){
+                .address_factor = opcode == DW_LNS_advance_pc ? header->instruction_bytes : 0,
+                .line_factor = opcode == DW_LNS_advance_line,
+                .size = 1 + header->operand_counts[opcode - 1],
+                .adds_row = opcode == DW_LNS_copy};
     }
-    switch (opcode) {
-    case 0:
-        return run_extended(program, row);
-    case DW_LNS_copy:
-        return true;
-    case DW_LNS_advance_pc:
-        row->address += read_leb128(program, false) * header->instruction_bytes;
-        break;
-    case DW_LNS_advance_line:
-        row->line += read_leb128(program, true);
-        break;
-    case DW_LNS_set_file:
-        row->file = read_leb128(program, false);
-        break;
-    case DW_LNS_const_add_pc:
-        row->address +=
-            (255 - header->opcode_base) / header->line_range * header->instruction_bytes;
-        break;
-    case DW_LNS_fixed_advance_pc:
-        row->address += read_fixed(program, 2);
-        break;
-    default:
-        for (unsigned i = 0; i < header->operand_counts[opcode - 1]; i++)
-            read_leb128(program, false);
-    }
-    return false;
+    if (DW_LNS_const_add_pc < header->opcode_base)
+        effects[DW_LNS_const_add_pc].address = effects[UINT8_MAX].address;
 }
 
-static bool next_row(const struct header *header, struct row *row)
+/* Returns whether the opcode adds a row. */
+static bool run_opcode(const struct line_table *table, struct bytes *program, struct row *row)
 {
-    struct bytes program = {row->next, header->program.end};
-    if (row->ends_sequence)
-        *row = (struct row){.file = 1, .line = 1};
-    bool has_row = false;
-    while (!has_row && program.at != program.end)
-        has_row = run_opcode(header, &program, row);
-    row->next = program.at;
-    return has_row;
+    unsigned opcode = *program->at++;
+    struct effect effect = table->effects[opcode];
+    if (opcode == 0)
+        return run_extended(program, row);
+    if (!effect.size && opcode == DW_LNS_fixed_advance_pc) {
+        row->address += read_fixed(program, 2);
+    } else if (!effect.size) {
+        for (unsigned i = 0; i < table->header.operand_counts[opcode - 1]; i++)
+            read_leb128(program, false);
+    }
+    uint64_t operand = effect.size > 1 ? read_leb128(program, effect.line_factor) : 0;
+    row->address += effect.address + effect.address_factor * operand;
+    row->line += effect.line + effect.line_factor * (uint32_t)operand;
+    row->file = effect.size > 1 && opcode == DW_LNS_set_file ? (uint32_t)operand : row->file;
+    return effect.adds_row;
+}
+
+/* Moves on by `count` rows, or to the end of the sequence. False at the end of the program.
+ * Opcodes come in no order that a processor could predict, so the usual ones take no branch. */
+static bool advance(const struct line_table *table, struct row *result, unsigned count)
+{
+    struct row row = result->ends_sequence ? (struct row){result->next, 0, 1, 1, false} : *result;
+    const unsigned char *end = table->header.program.end;
+    while (count && row.next != end && !row.ends_sequence) {
+        unsigned opcode = row.next[0];
+        unsigned operand = row.next[row.next + 1 != end];
+        const struct effect *effect = &table->effects[opcode];
+        unsigned is_long = effect->size >> 1 & operand >> 7;
+        if (__builtin_expect(!effect->size || is_long || row.next + 1 == end, 0)) {
+            struct bytes program = {row.next, end};
+            *result = row;
+            count -= run_opcode(table, &program, result);
+            row = *result;
+            row.next = program.at;
+            continue;
+        }
+        row.address += effect->address + effect->address_factor * operand;
+        row.line += effect->line + effect->line_factor * (operand - 2 * (operand & 0x40));
+        row.file +=
+            (operand - row.file) & -(uint32_t)((opcode == DW_LNS_set_file) & effect->size >> 1);
+        count -= effect->adds_row;
+        row.next += effect->size;
+    }
+    *result = row;
+    return !count || row.ends_sequence;
 }
 
 struct line_table *line_table_new(const Elf_Data *section, uint64_t offset)
@@ -158,20 +189,18 @@ struct line_table *line_table_new(const Elf_Data *section, uint64_t offset)
     struct line_table *table = xcalloc(1, sizeof *table);
     if (!read_header(section, offset, &table->header))
         return table;
+    list_effects(&table->header, table->effects);
     struct row row = {.next = table->header.program.at, .ends_sequence = true};
-    struct row mark = {0};
-    bool is_kept = false; /* the linker moves discarded code to address 0 */
-    for (size_t count = 0; next_row(&table->header, &row);
-         count = row.ends_sequence ? 0 : count + 1) {
-        is_kept = count ? is_kept : row.address != 0;
-        if (count % ROWS_PER_MARK && !row.ends_sequence)
-            continue;
-        if (count && is_kept && mark.address < row.address) {
+    while (advance(table, &row, 1)) {
+        bool is_kept = row.address != 0; /* the linker moves discarded code to address 0 */
+        for (struct row mark = row; !mark.ends_sequence && advance(table, &row, ROWS_PER_MARK);
+             mark = row) {
+            if (!is_kept || mark.address >= row.address)
+                continue;
             arrput(table->ranges,
                    ((struct range){mark.address, row.address, 0, arrlenu(table->marks)}));
             arrput(table->marks, mark);
         }
-        mark = row;
     }
     ranges_sort(table->ranges);
     return table;
@@ -196,7 +225,7 @@ bool line_table_find(const struct line_table *table, uint64_t address, uint32_t 
     do {
         *file = row.file;
         *line = row.line;
-    } while (next_row(&table->header, &row) && row.address <= address && !row.ends_sequence);
+    } while (advance(table, &row, 1) && row.address <= address && !row.ends_sequence);
     return true;
 }
 
