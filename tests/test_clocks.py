@@ -26,6 +26,17 @@ def test_user_and_kernel_phases_get_their_true_shares(lab, python, clock, points
 
 
 @pythons("system")
+def test_kernel_time_keeps_its_place_after_the_timer_has_slowed_down(lab, python):
+    capture = lab.preload(python, WORKLOADS / "calm.py")
+    truth = json.loads(capture.result.stdout)
+    total = truth.pop("total")
+    assert capture.stacks.weight() / 1e6 == pytest.approx(total, rel=0.02)
+    for phase, seconds in truth.items():
+        assert capture.stacks.share(f"{phase} (") == pytest.approx(seconds / total, abs=0.02)
+        assert capture.stacks.having(phase).share("[kernel]") > 0.5
+
+
+@pythons("system")
 @pytest.mark.parametrize("rate", [97, 5000])
 def test_the_rate_sets_the_number_of_samples_and_not_their_total(lab, python, rate):
     code = "from burn import burn; print(burn(1.5))"

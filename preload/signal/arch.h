@@ -14,6 +14,7 @@ enum {
     ARCH_PC = 16,
 };
 
+#define ARCH_RESUME_FLAG 0x10000
 #define ARCH_CALL_SLOT R_X86_64_JUMP_SLOT
 
 /* Whether a relocation stores a symbol's address. */
@@ -46,6 +47,15 @@ static inline void arch_registers_of(struct wire_registers *registers, const uco
     for (int i = 0; i < WIRE_REGISTER_COUNT; i++)
         registers->value[i] = (uint64_t)context->uc_mcontext.gregs[order[i]];
     registers->valid = (1U << WIRE_REGISTER_COUNT) - 1;
+}
+
+/* Whether a signal came as a system call or a fault returned. The first leaves the return address
+ * and flags in two registers, and the second sets the resume flag. */
+static inline bool arch_left_kernel(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return (registers[REG_RCX] == registers[REG_RIP] && registers[REG_R11] == registers[REG_EFL]) ||
+           registers[REG_EFL] & ARCH_RESUME_FLAG;
 }
 
 /* The registers of the function that this is inlined into, which must outlive the walk. */

@@ -14,6 +14,14 @@
 /* No longer than any kernel's tick, so that each tick is seen with its own stack. */
 #define TIMER_INTERVAL_NS 1000000
 
+/* A tick's signal costs a third of a sample, and tells nothing of a thread that stays in user mode.
+ * So the timer slows down once a thread has been calm for a while: it has then spent less than one
+ * part in CALM_PARTS in the kernel. */
+#define SLOW_INTERVAL_NS (20 * TIME_MS)
+#define CALM_PARTS 40
+#define CALM_NS ((int64_t)TIME_SECOND)
+#define CALM_MAX_NS (CALM_NS + 2 * CALM_PARTS * (int64_t)DRIFT_TICK_NS)
+
 /* Of CPU time, between a paused thread's looks at whether it still is. */
 #define RESTING_INTERVAL_NS (100 * TIME_MS)
 
@@ -77,6 +85,7 @@ static void ask_for_perf(struct thread *thread)
 static bool rest(struct thread *thread)
 {
     thread->clock.is_resting = true;
+    thread->clock.is_slow = false;
     if (shim.wants_perf)
         ask_for_perf(thread);
     return set_timer(&thread->clock,
@@ -210,20 +219,42 @@ static uint64_t charge_ticks(struct clock_state *clock, uint64_t value_ns)
     return value_ns;
 }
 
+/* The slow timer counts every tick, but has the stack of the last one only. The others' kernel time
+ * goes to the next that it does find in the kernel; if none comes, to one of the quick timer's. */
+static uint64_t place_kernel(struct clock_state *clock, uint64_t kernel_ns,
+                             const ucontext_t *context)
+{
+    if (!kernel_ns || (!clock->is_slow && clock->unplaced_ns < SLOW_INTERVAL_NS))
+        return kernel_ns;
+    kernel_ns += clock->unplaced_ns;
+    clock->unplaced_ns = clock->is_slow && !arch_left_kernel(context) ? kernel_ns : 0;
+    return kernel_ns - clock->unplaced_ns;
+}
+
+static void pace_timer(struct clock_state *clock, uint64_t user_ns, uint64_t kernel_ns)
+{
+    int64_t calm_ns = clock->calm_ns + (int64_t)user_ns - CALM_PARTS * (int64_t)kernel_ns;
+    clock->calm_ns = calm_ns < 0 ? 0 : calm_ns < CALM_MAX_NS ? calm_ns : CALM_MAX_NS;
+    bool is_slow = clock->perf == CLOCK_PERF_RUNNING && clock->calm_ns >= CALM_NS &&
+                   clock->unplaced_ns < SLOW_INTERVAL_NS;
+    if (is_slow != clock->is_slow)
+        set_timer(clock, is_slow ? SLOW_INTERVAL_NS : TIMER_INTERVAL_NS);
+    clock->is_slow = is_slow;
+}
+
 static void handle_tick(struct thread *thread, const ucontext_t *context)
 {
     struct clock_state *clock = &thread->clock;
     uint64_t user_ns;
     uint64_t kernel_ns;
     read_ticks(clock, &user_ns, &kernel_ns);
-    if (clock->perf >= CLOCK_PERF_SEEN)
-        user_ns = 0;
-    user_ns = charge_ticks(clock, user_ns);
-    kernel_ns = charge_ticks(clock, kernel_ns);
+    uint64_t user_value_ns = charge_ticks(clock, clock->perf < CLOCK_PERF_SEEN ? user_ns : 0);
+    uint64_t kernel_value_ns = place_kernel(clock, charge_ticks(clock, kernel_ns), context);
     measure_drift(clock);
-    take_tick(thread, WIRE_USER_TICK, user_ns, &clock->user_credit_ns, context);
+    pace_timer(clock, user_ns, kernel_ns);
+    take_tick(thread, WIRE_USER_TICK, user_value_ns, &clock->user_credit_ns, context);
     if (shim.times_kernel)
-        take_tick(thread, WIRE_KERNEL, kernel_ns, &clock->kernel_credit_ns, context);
+        take_tick(thread, WIRE_KERNEL, kernel_value_ns, &clock->kernel_credit_ns, context);
 
     sample_prepare_ring(thread);
 

@@ -21,10 +21,13 @@ struct clock_state {
     enum clock_perf perf;
     uint64_t user_ns, kernel_ns;               /* the tick-based clocks at the last tick */
     uint64_t user_credit_ns, kernel_credit_ns; /* time short of a period, not sampled yet */
-    uint64_t charged_ns; /* the precise CPU clock, as far as weights have accounted for it */
-    int64_t drift_ns;    /* as of the last tick: see drift.h */
-    uint64_t owed_ns[2]; /* user and kernel time of skipped samples */
-    uint32_t skips;      /* samples still to skip after a long walk */
+    uint64_t charged_ns;  /* the precise CPU clock, as far as weights have accounted for it */
+    int64_t drift_ns;     /* as of the last tick: see drift.h */
+    uint64_t owed_ns[2];  /* user and kernel time of skipped samples */
+    int64_t calm_ns;      /* user time, less kernel time many times over: see pace_timer */
+    uint64_t unplaced_ns; /* kernel time that the slow timer has counted without its stack */
+    bool is_slow;
+    uint32_t skips; /* samples still to skip after a long walk */
 };
 
 /* Starts the calling thread's CPU timer. `is_new` says that its clocks began at zero just now. */

@@ -39,10 +39,16 @@ stack_id look_merge(struct image *image, const struct wire_walk *native_walk)
     struct recording *recording = image->recording;
     struct remote_python *python = image->remote_python;
     remote_python_describe(python);
-    struct python_sample sample = {native_walk ? *native_walk : (struct wire_walk){0}, python->walk,
-                                   recording->native, python->frames, recording->native_ids};
-    if (!python_merge(python->ring, &sample, recording->profile, &recording->merged))
+    frame_id ids[WIRE_PYTHON_MAX];
+    if (!python_frames(python->ring, python->frames, python->walk.count, recording->profile, ids))
         return 0;
+    struct python_sample sample = {native_walk ? *native_walk : (struct wire_walk){0},
+                                   python->walk,
+                                   recording->native,
+                                   python->frames,
+                                   recording->native_ids,
+                                   ids};
+    python_merge(python->ring, &sample, recording->profile, &recording->merged);
     stack_id stack = 0;
     for (size_t i = 0; i < arrlenu(recording->merged); i++) {
         stack_id next = profile_stack(recording->profile, stack, recording->merged[i]);

@@ -185,20 +185,20 @@ static struct interleave_range eval_cold(struct python_ring *ring)
                                      ring->eval.start + ring->cold_offsets.end};
 }
 
-static bool append_python(struct python_ring *ring, const struct wire_python_frame *frames,
-                          struct interleave_span span, struct profile *profile, frame_id **stack)
+bool python_frames(struct python_ring *ring, const struct wire_python_frame *frames, size_t count,
+                   struct profile *profile, frame_id *ids)
 {
-    for (size_t i = span.end; i-- > span.start;) {
+    follow_epoch(ring, profile);
+    for (size_t i = 0; i < count; i++) {
         if (frames[i].code >= WIRE_CODE_SLOTS || !ring->numbers[frames[i].code])
             return false;
         struct code *code = &ring->codes[ring->numbers[frames[i].code] - 1];
-        if (!code->is_hidden)
-            arrput(*stack, frame_of(code, frames[i].instruction, profile));
+        ids[i] = code->is_hidden ? 0 : frame_of(code, frames[i].instruction, profile);
     }
     return true;
 }
 
-bool python_merge(struct python_ring *ring, const struct python_sample *sample,
+void python_merge(struct python_ring *ring, const struct python_sample *sample,
                   struct profile *profile, frame_id **stack)
 {
     static const char *const markers[] = {
@@ -207,25 +207,21 @@ bool python_merge(struct python_ring *ring, const struct python_sample *sample,
         [INTERLEAVE_OMITTED] = MARKER_FRAMES_OMITTED,
         [INTERLEAVE_UNSURE] = MARKER_ORDER_UNSURE,
     };
-    if (sample->python_walk.count > WIRE_PYTHON_MAX)
-        return false;
-    follow_epoch(ring, profile);
     struct interleave_input input = {sample->native_walk, sample->python_walk, sample->native,
                                      sample->python,      ring->has_anchors,   ring->eval,
                                      eval_cold(ring)};
     struct interleave_span spans[INTERLEAVE_SPANS_MAX];
     size_t count = interleave(&input, spans);
-    arrsetlen(*stack, 0);
+    arrsetlen(*stack, count + sample->native_walk.count + sample->python_walk.count);
+    frame_id *to = *stack;
     for (const struct interleave_span *span = spans; span < spans + count; span++) {
-        if (span->kind == INTERLEAVE_NATIVE) {
-            frame_id *to = arraddnptr(*stack, span->end - span->start);
-            for (size_t i = span->end; i-- > span->start;)
-                *to++ = sample->native_ids[i];
-        } else if (span->kind != INTERLEAVE_PYTHON) {
-            arrput(*stack, profile_marker(profile, markers[span->kind]));
-        } else if (!append_python(ring, sample->python, *span, profile, stack)) {
-            return false;
-        }
+        if (span->kind != INTERLEAVE_NATIVE && span->kind != INTERLEAVE_PYTHON)
+            *to++ = profile_marker(profile, markers[span->kind]);
+        const frame_id *ids =
+            span->kind == INTERLEAVE_NATIVE ? sample->native_ids : sample->python_ids;
+        for (size_t i = span->end; i-- > span->start;)
+            if (ids[i])
+                *to++ = ids[i];
     }
-    return true;
+    arrsetlen(*stack, (size_t)(to - *stack));
 }

@@ -28,18 +28,23 @@ bool python_define(struct python_ring *ring, const struct ring_record *record);
 /* Takes a WIRE_THREAD_NAME record. Returns the name in UTF-8, to be freed, or NULL if damaged. */
 char *python_thread_name(const struct ring_record *record, struct wire_thread *thread);
 
+/* Sets ids[i] to the profile's frame for frames[i], or to 0 for one that is not shown. False if
+ * they are damaged. */
+bool python_frames(struct python_ring *ring, const struct wire_python_frame *frames, size_t count,
+                   struct profile *profile, frame_id *ids);
+
 /* A sample's two stacks, leaf first, with counts that have been checked against its size.
  * The native walk has been finished, so it ends in WIRE_WALK_ROOT or WIRE_WALK_BROKEN. */
 struct python_sample {
     struct wire_walk native_walk, python_walk;
     const struct wire_native_frame *native;
     const struct wire_python_frame *python;
-    const frame_id *native_ids; /* one for each native frame */
+    const frame_id *native_ids, *python_ids; /* one for each frame */
 };
 
 /* Sets `*stack`, an stb_ds array, to the frames of both stacks in their true order, root first,
- * with a marker at each gap. It serves samples with no Python frames too. False if damaged. */
-bool python_merge(struct python_ring *ring, const struct python_sample *sample,
+ * with a marker at each gap. It serves samples with no Python frames too. */
+void python_merge(struct python_ring *ring, const struct python_sample *sample,
                   struct profile *profile, frame_id **stack);
 
 #endif

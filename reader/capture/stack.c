@@ -46,6 +46,7 @@ static const void *take_frames(struct last_sample *last, const struct wire_sampl
     KEEP_END(last->native, sample->native.count, sample->native.shared);
     KEEP_END(last->native_ids, sample->native.count, sample->native.shared);
     KEEP_END(last->python, sample->python.count, sample->python.shared);
+    KEEP_END(last->python_ids, sample->python.count, sample->python.shared);
     memcpy(last->native, native, sent_count(&sample->native) * sizeof *native);
     memcpy(last->python, python, sent_count(&sample->python) * sizeof *python);
     return python + sent_count(&sample->python);
@@ -90,6 +91,7 @@ void stack_forget(struct last_sample *last)
     arrfree(last->native);
     arrfree(last->python);
     arrfree(last->native_ids);
+    arrfree(last->python_ids);
     arrfree(last->frames);
     arrfree(last->stacks);
 }
@@ -104,16 +106,19 @@ stack_id stack_decode(struct image *image, struct lane *lane, const struct wire_
     const void *rest = take_frames(last, sample);
     struct wire_walk native =
         sample->native.end == WIRE_WALK_COLD ? finish(last, space, sample, rest) : sample->native;
+    struct wire_walk python = sample->python;
     if (last->epoch != recording->profile->epoch) {
         last->epoch = recording->profile->epoch;
-        native.shared = 0;
+        native.shared = python.shared = 0;
         arrfree(last->frames);
     }
     space_frames(image, space, last->native, sent_count(&native), last->native_ids);
-    struct python_sample stacks = {native, sample->python, last->native, last->python,
-                                   last->native_ids};
-    if (!python_merge(lane->python, &stacks, recording->profile, &recording->merged))
+    if (!python_frames(lane->python, last->python, sent_count(&python), recording->profile,
+                       last->python_ids))
         return 0;
+    struct python_sample stacks = {native,       python,           last->native,
+                                   last->python, last->native_ids, last->python_ids};
+    python_merge(lane->python, &stacks, recording->profile, &recording->merged);
 
     uint64_t *counters = image_process(image)->counters;
     counters[COUNTER_COLD] += sample->native.end == WIRE_WALK_COLD;

@@ -15,7 +15,7 @@ struct last_sample {
 
     /* Void in another epoch of the profile. */
     uint32_t epoch;
-    frame_id *native_ids;
+    frame_id *native_ids, *python_ids;
     frame_id *frames; /* of both kinds, root first */
     stack_id *stacks; /* that end in each of those */
 };
