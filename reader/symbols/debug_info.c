@@ -3,8 +3,6 @@
 #include <dwarf.h>
 #include <gelf.h>
 #include <libdeflate.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 
 #include "base/index.h"
 #include "symbols/demangle.h"
@@ -13,7 +11,6 @@
 
 #define ORIGINS_MAX 16
 #define DEFLATE_RATIO_MAX 1032
-#define HUGE_PAGE_BYTES (2U << 20)
 
 struct unit_lines {
     uint64_t offset; /* in .debug_line */
@@ -69,19 +66,6 @@ static void hide_unused_sections(Elf *elf)
     }
 }
 
-/* Faulting in small pages would add a third to the time of inflating. NULL on failure. */
-static void *allocate_section(size_t size)
-{
-    void *bytes = NULL;
-    if (size < HUGE_PAGE_BYTES / 2)
-        return malloc(size);
-    size = roundup(size, HUGE_PAGE_BYTES);
-    if (posix_memalign(&bytes, HUGE_PAGE_BYTES, size) != 0)
-        return NULL;
-    madvise(bytes, size, MADV_HUGEPAGE);
-    return bytes;
-}
-
 /* Distributions compress their debug files, and zlib would take three times as long as this. */
 static void inflate_section(struct debug_info *info, struct libdeflate_decompressor *inflater,
                             const char *name)
@@ -93,7 +77,7 @@ static void inflate_section(struct debug_info *info, struct libdeflate_decompres
     if (!raw || !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB ||
         compression.ch_size / DEFLATE_RATIO_MAX > raw->d_size)
         return;
-    void *bytes = allocate_section(compression.ch_size);
+    void *bytes = malloc(compression.ch_size);
     arrput(info->inflated, bytes);
     if (!bytes || libdeflate_zlib_decompress(inflater, (char *)raw->d_buf + sizeof compression,
                                              raw->d_size - sizeof compression, bytes,
