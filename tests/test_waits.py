@@ -265,7 +265,14 @@ def test_asyncio(lab, python):
     blocking, burning = sheet["blocking"][0], sheet["cpu"][0]
     assert blocking["source"].endswith("# blocks the loop")
     assert blocking["total_ns"] / 1e3 == pytest.approx(truth.pop("blocked"), rel=0.05)
-    assert burning["chain"] == "burner > burn"
+    assert blocking["task"] == "blocker"
+    assert (burning["task"], burning["chain"]) == ("größer", "burner > burn")
+    burnt = {row["task"]: row for row in sheet["cpu"] if "sum(range" in row["source"]}
+    assert burnt.keys() == {"größer", "smaller", "Task-*"}
+    assert 30 < burnt["Task-*"]["tasks"] <= 50
+    for task, cpu_us in ("größer", 400_000), ("smaller", 120_000):
+        stacks = capture.folded("--label", f"task={task}")
+        assert stacks.weight("burn (") == pytest.approx(cpu_us, rel=0.25)
     awaits = {(row["task"], row["chain"]): row["total_ns"] / 1e3 for row in sheet["awaits"]}
     for task, waited in truth.items():
         assert awaits[task, "outer > inner > sleep"] == pytest.approx(waited, rel=0.05)

@@ -16,6 +16,7 @@ enum wire_type {
     WIRE_MARK,        /* wire_words: one string */
     WIRE_CODE,        /* wire_python.h */
     WIRE_THREAD_NAME, /* wire_python.h */
+    WIRE_TASK_NAME,   /* wire_python.h */
     WIRE_TALLY,       /* wire_wait.h */
     WIRE_TYPE_COUNT,
 };

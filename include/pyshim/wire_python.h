@@ -22,6 +22,7 @@ static inline unsigned wire_minor(uint32_t version)
 
 /* In the flags of a Python wire_walk. On a free-threaded build: the thread is attached. */
 #define WIRE_PYTHON_HOLDS_GIL 1
+#define WIRE_PYTHON_IN_TASK 2 /* that the last WIRE_TASK_NAME has named */
 
 /* A frame's `instruction` counts 2-byte units from the start of its bytecode, or is this. */
 #define WIRE_NO_INSTRUCTION UINT32_MAX
@@ -56,11 +57,12 @@ struct wire_code {
     uint64_t eval_start, eval_end; /* with `minor`, they change if a host loads libpython again */
 };
 
-/* Followed by the name. */
-struct wire_thread_name {
+/* A thread's, or an asyncio task's. Followed by the name. */
+struct wire_name {
     struct ring_record record;
     struct wire_thread thread;
     struct wire_text name;
+    uint32_t number; /* of a task that has no name */
 };
 
 #endif

@@ -124,7 +124,8 @@ static bool must_wait_again(int result, int saved_errno)
     ({                                                                                             \
         int saved_errno = errno;                                                                   \
         struct handover handover = handover_for(temporary);                                        \
-        struct wait_call wait = {{__builtin_frame_address(0), (uintptr_t)REAL(name)}, kind, 0, 0}; \
+        struct wait_call wait = {                                                                  \
+            {__builtin_frame_address(0), (uintptr_t)REAL(name)}, kind, .lock = 0};                 \
         if (shim.wants_wall)                                                                       \
             wait_begin(&wait);                                                                     \
         int result;                                                                                \

@@ -80,7 +80,7 @@ PART long timed(call real, enum wait_kind kind, long lock, PARAMETERS)
 {
     if (!shim.wants_wall)
         return real(ARGUMENTS);
-    struct wait_call wait = {SITE(real), kind, (uintptr_t)lock, 0};
+    struct wait_call wait = {SITE(real), kind, .lock = (uintptr_t)lock};
     wait_begin(&wait);
     long result = real(ARGUMENTS);
     wait_end(&wait, (int)result == 0);

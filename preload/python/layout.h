@@ -30,7 +30,8 @@ struct python_layout {
     int16_t dict_keys, dict_values, values_items;
     int16_t keys_size, keys_log2_index_bytes, keys_kind, keys_count, keys_indices;
 
-    /* For the reader alone. From 3.13 on, the first three say where _PyRuntime publishes them. */
+    /* For asyncio, and for the reader's looks. From 3.13 on, the first three say where _PyRuntime
+     * publishes them. */
     int16_t runtime_interpreters, interpreter_next, interpreter_states;
     int16_t runtime_gil_holder, state_next, type_name;
     int16_t frame_globals, frame_top, generator_frame, generator_state, generator_awaits;

@@ -9,10 +9,14 @@
 #define ATTRIBUTES_MAX 256
 #define WORD ((ptrdiff_t)sizeof(uintptr_t))
 
+static inline bool python_text_is(struct python_text text, const char *word)
+{
+    return text.shape.width == 1 && python_word_is((const char *)text.data, word);
+}
+
 static inline bool str_is(const struct python_layout *layout, uintptr_t str, const char *word)
 {
-    struct python_text text = python_text_of(layout, str);
-    return text.shape.width == 1 && python_word_is((const char *)text.data, word);
+    return python_text_is(python_text_of(layout, str), word);
 }
 
 static inline uintptr_t index_bytes(const struct python_layout *layout, uintptr_t keys)

@@ -2,7 +2,7 @@
 
 #include "pyshim/line_table.h"
 #include "signal/arch.h"
-#include "signal/python_object.h"
+#include "signal/python_asyncio.h"
 
 #define PROBES 8
 
@@ -103,6 +103,10 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
     at = append(at, file.data, python_text_size(file));
     append(at, part.from.at, lines_size);
     ring_commit(ring);
+    if (layout->generator_frame && python_text_is(name, ASYNCIO_RUN_FOREVER))
+        codes->runners[0] = code;
+    if (layout->generator_frame && python_text_is(name, ASYNCIO_RUNNER))
+        codes->runners[1] = code;
     codes->redefinitions += codes->slots[index].code != 0;
     codes->slots[index] = (struct python_slot){code, python_deaths_at(code), codes->sample,
                                                part.start, part.end < count ? part.end : count};

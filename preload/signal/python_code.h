@@ -16,6 +16,7 @@ struct python_codes {
     uint32_t
         sample; /* advanced by the walk: a slot is never redefined within one that asks for it */
     uint32_t redefinitions;
+    uintptr_t runners[2]; /* the code last defined of the functions that run an asyncio loop */
     struct python_slot slots[WIRE_CODE_SLOTS];
 };
 

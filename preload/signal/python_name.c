@@ -16,6 +16,21 @@ static struct python_text find_name(struct thread *thread)
     return (struct python_text){(const unsigned char *)main_name, {sizeof main_name - 1, 1}};
 }
 
+bool python_name_write(struct thread *thread, enum wire_type type, struct python_text name,
+                       uint32_t number)
+{
+    if (name.shape.length > NAME_MAX_CHARACTERS)
+        name.shape.length = NAME_MAX_CHARACTERS;
+    size_t size = python_text_size(name);
+    struct wire_name *record = ring_reserve(&thread->ring, type, sizeof *record + size);
+    if (!record)
+        return false;
+    *record = (struct wire_name){record->record, thread->id, name.shape, number};
+    arch_copy(record + 1, name.data, size);
+    ring_commit(&thread->ring);
+    return true;
+}
+
 void python_name_describe(struct thread *thread)
 {
     struct python_naming *naming = &thread->python.naming;
@@ -28,21 +43,9 @@ void python_name_describe(struct thread *thread)
     struct python_text name = find_name(thread);
     if (!name.data)
         return;
-    if (name.shape.length > NAME_MAX_CHARACTERS)
-        name.shape.length = NAME_MAX_CHARACTERS;
-    size_t size = python_text_size(name);
     uint64_t hash = name.shape.width;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < python_text_size(name) && i < 4 * NAME_MAX_CHARACTERS; i++)
         hash = wire_mix(hash, name.data[i]);
-    if (hash == naming->hash)
-        return;
-    struct wire_thread_name *record =
-        ring_reserve(&thread->ring, WIRE_THREAD_NAME, sizeof *record + size);
-    if (!record)
-        return;
-    record->thread = thread->id;
-    record->name = name.shape;
-    arch_copy(record + 1, name.data, size);
-    ring_commit(&thread->ring);
-    naming->hash = hash;
+    if (hash != naming->hash && python_name_write(thread, WIRE_THREAD_NAME, name, 0))
+        naming->hash = hash;
 }

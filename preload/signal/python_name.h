@@ -2,8 +2,9 @@
 #ifndef PYSHIM_SIGNAL_PYTHON_NAME_H
 #define PYSHIM_SIGNAL_PYTHON_NAME_H
 
-#include <stdint.h>
+#include "pyshim/wire.h"
 
+struct python_text;
 struct thread;
 
 struct python_naming {
@@ -11,6 +12,10 @@ struct python_naming {
     uint32_t samples;
     uint64_t hash; /* of the name last written */
 };
+
+/* Writes a wire_name record. False if the ring has no room. Needs the guard. */
+bool python_name_write(struct thread *thread, enum wire_type type, struct python_text name,
+                       uint32_t number);
 
 /* Now and then writes the name, if it has changed. Needs the guard and a sound chain. */
 void python_name_describe(struct thread *thread);

@@ -67,4 +67,11 @@ static inline bool python_word_is(const char *text, const char *word)
     return peek_byte(at, 0) == (uint8_t)*word;
 }
 
+static inline bool python_object_is(const struct python_layout *layout, uintptr_t object,
+                                    const char *type_name)
+{
+    uintptr_t type = peek_word(object, layout->object_type);
+    return python_word_is((const char *)peek_word(type, layout->type_name), type_name);
+}
+
 #endif

@@ -119,6 +119,8 @@ static void walk_guarded(void *argument)
     python->walk = walk;
     atomic_signal_fence(memory_order_seq_cst);
     python_name_describe(thread);
+    if (shim.wants_wall && python_task_describe(thread))
+        python->walk.flags = WIRE_PYTHON_IN_TASK;
 }
 
 bool python_walk(struct thread *thread)
@@ -137,6 +139,6 @@ bool python_walk(struct thread *thread)
     python->walk = (struct wire_walk){.end = WIRE_WALK_BROKEN};
     guard_run(walk_guarded, thread);
     python->sent_count = python->walk.count;
-    python->walk.flags = chain->holds_gil ? WIRE_PYTHON_HOLDS_GIL : 0;
+    python->walk.flags |= chain->holds_gil ? WIRE_PYTHON_HOLDS_GIL : 0;
     return !python->has_no_room;
 }

@@ -5,6 +5,7 @@
 #include "signal/python_chain.h"
 #include "signal/python_code.h"
 #include "signal/python_name.h"
+#include "signal/python_task.h"
 
 /* What a frame of the last sample was described from. */
 struct python_seen {
@@ -17,6 +18,7 @@ struct python_state {
     struct python_runtime runtime;
     uint32_t generation, module_count; /* of the module list when it last looked */
     struct python_naming naming;
+    struct python_tasks tasks;
     bool has_no_room;
     struct wire_walk walk;
     uint32_t sent_count;                      /* of frames, in the last sample */

@@ -34,7 +34,8 @@ struct labels {
 /* Mapped as zeros and touched only as it is used. A later thread inherits it, with its ring and
  * caches; a forked child starts afresh. */
 struct thread {
-    struct shared_slot *slot;
+    _Alignas(64) struct shared_slot *slot;
+    struct wait_state wait;
     struct ring_writer ring;
     uint64_t prepared; /* how far the ring is resident */
     uint32_t samples;
@@ -44,7 +45,6 @@ struct thread {
     bool has_written;
     bool has_put_off; /* the last sample was not written, and its time is still owed */
     struct clock_state clock;
-    struct wait_state wait;
     struct modules_thread modules;
     struct labels labels;
     struct native_state native;

@@ -17,6 +17,9 @@
 #define WINDOW 64
 #define OVERLOAD_MAX 8
 
+/* A wait for the GIL that lasts this many periods is blamed on the CPU samples of its holders. */
+#define PERIODS_TO_BLAME 3
+
 /* No call that sleeps and is woken returns sooner. */
 #define SLOW_CALL_NS 2000
 
@@ -167,12 +170,16 @@ void wait_begin(struct wait_call *call)
         close_call(thread, now_ns);
     if (call->lock) {
         call->kind = is_gil(call->lock) ? WAIT_GIL : call->kind;
-        int64_t left_ns = wait->left_ns[call->kind];
-        int64_t long_ns = (int64_t)GET(threshold_ns);
-        join_bucket(call->lock, now_ns + (left_ns < long_ns ? left_ns : long_ns));
+        int64_t due_in_ns = (int64_t)GET(threshold_ns);
+        due_in_ns = wait->left_ns[call->kind] < due_in_ns ? wait->left_ns[call->kind] : due_in_ns;
+        /* In a busy process, every core would otherwise write the GIL's bucket at every wait. */
+        call->is_announced =
+            call->kind != WAIT_GIL || due_in_ns < PERIODS_TO_BLAME * (int64_t)shim.period_ns;
+        if (call->is_announced)
+            join_bucket(call->lock, now_ns + due_in_ns);
     }
     wait->kind = call->kind;
-    wait->lock = call->lock;
+    wait->lock = call->is_announced ? call->lock : 0;
     SET(slot->kind, call->kind);
     SET(slot->pc, call->site.function);
     SET(slot->sp, (uintptr_t)&call->site.frame[1]);
@@ -192,7 +199,7 @@ static bool takes_turn(int64_t *left_ns, const struct wire_measure *measure, boo
     if (*left_ns > 0)
         return false;
     uintptr_t lock = measure->detail[0];
-    if (!was_due && was_woken && lock &&
+    if (!was_due && was_woken &&
         GET(wait_bucket_of(lock)->blamed_ns) < measure->time_ns - measure->value)
         return false;
     *left_ns = draw_interval_ns(measure->time_ns);
@@ -213,7 +220,7 @@ void wait_end(const struct wait_call *call, bool was_woken)
     struct wire_measure measure = {
         WIRE_WAIT, now_ns, now_ns - call->since_ns, {call->lock, call->kind}};
     if (measure.value < GET(threshold_ns)) {
-        if (!takes_turn(&wait->left_ns[call->kind], &measure, was_woken))
+        if (!takes_turn(&wait->left_ns[call->kind], &measure, was_woken && call->is_announced))
             return;
         measure.detail[1] |= WIRE_WAIT_POOLED;
     }

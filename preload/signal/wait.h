@@ -23,18 +23,19 @@ struct wait_bucket {
 
 extern struct wait_bucket wait_buckets[WAIT_BUCKETS];
 
+/* What every call touches comes first. */
 struct wait_state {
-    uint64_t start_ns, cpu_base_ns;
-    uint32_t blocked_base, preempted_base;
-    uint32_t slow_calls;
-    uint32_t blocked_seen;       /* at the last call that was due for a stack */
-    int64_t left_ns[WAIT_KINDS]; /* of short calls until one gets a stack; the next thread's too */
-
     /* The call in progress. */
     enum wait_kind kind;
-    uint64_t since_ns; /* 0 if there is none */
-    uintptr_t lock;
+    uint32_t slow_calls;
+    uint64_t since_ns;  /* 0 if there is none */
+    uintptr_t lock;     /* if it is announced */
     uint64_t closed_ns; /* when the last one ended */
+
+    int64_t left_ns[WAIT_KINDS]; /* of short calls until one gets a stack; the next thread's too */
+    uint64_t start_ns, cpu_base_ns;
+    uint32_t blocked_base, preempted_base;
+    uint32_t blocked_seen; /* at the last call that was due for a stack */
 };
 
 /* A hook's place in the stack: its own frame address, and the function that it stands in for. */
@@ -58,8 +59,11 @@ void wait_tally(struct thread *thread);
 struct wait_call {
     struct wait_site site;
     enum wait_kind kind;
-    uintptr_t lock;    /* what it waits on, or 0 */
-    uint64_t since_ns; /* set by wait_begin */
+    uintptr_t lock; /* what it waits on, or 0 */
+
+    /* Set by wait_begin. */
+    uint64_t since_ns;
+    bool is_announced; /* in the lock's bucket */
 };
 
 /* Neither changes errno. The thread's next call ends one that was left by longjmp or cancellation,

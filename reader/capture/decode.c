@@ -60,7 +60,9 @@ static bool decode_sample(struct image *image, struct lane *lane, const struct r
     lane->sampled = sample->thread;
     lane->sampled_ns = sample->measure.time_ns;
     event.thread = lane->thread_id;
-    event.labels = labels_of(image, lane);
+    event.labels =
+        labels_with_task(image->recording->profile, labels_of(image, lane),
+                         sample->python.flags & WIRE_PYTHON_IN_TASK ? lane->task_name : NULL);
     return sample_decoders[sample->measure.kind](image, lane, sample, &event);
 }
 
@@ -85,7 +87,7 @@ static bool decode_thread_name(struct image *image, struct lane *lane,
                                const struct ring_record *record)
 {
     struct wire_thread id;
-    char *name = python_thread_name(record, &id);
+    char *name = python_name(record, &id);
     if (!name)
         return false;
     struct thread *thread = image_thread(image, lane, id);
@@ -94,6 +96,12 @@ static bool decode_thread_name(struct image *image, struct lane *lane,
     thread->name = profile_string(image->recording->profile, name);
     thread->changed = true;
     return true;
+}
+
+static bool decode_task_name(struct lane *lane, const struct ring_record *record)
+{
+    free(lane->task_name);
+    return (lane->task_name = python_name(record, &(struct wire_thread){0}));
 }
 
 static bool decode_tally(struct image *image, struct lane *lane, const struct ring_record *record)
@@ -131,6 +139,8 @@ static bool decode_record(struct image *image, struct lane *lane, const struct r
         return decode_tally(image, lane, record);
     case WIRE_THREAD_NAME:
         return decode_thread_name(image, lane, record);
+    case WIRE_TASK_NAME:
+        return decode_task_name(lane, record);
     default:
         return false;
     }

@@ -272,6 +272,7 @@ void image_end(struct image *image)
         if (lane->python)
             python_ring_free(lane->python);
         free(lane->python_name);
+        free(lane->task_name);
         arrfree(lane->labels);
         stack_forget(&lane->last);
     }

@@ -12,7 +12,7 @@
 struct lane {
     struct python_ring *python;
     struct wire_thread thread;
-    char *python_name;
+    char *python_name, *task_name;
     char *labels;               /* stb_ds array: keys and values in turn */
     struct wire_thread sampled; /* of the last sample */
     uint64_t sampled_ns;

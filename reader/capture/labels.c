@@ -22,13 +22,20 @@ label_id labels_of(struct image *image, struct lane *lane)
     return lane->labels_id;
 }
 
+label_id labels_with_task(struct profile *profile, label_id labels, const char *task)
+{
+    return task && !profile_label_value(profile, labels, LABEL_TASK)
+               ? add_label(profile, labels, LABEL_TASK, task)
+               : labels;
+}
+
 static void add_mark(struct image *image, thread_id thread, uint64_t time_ns, const char *text)
 {
     struct profile *profile = image->recording->profile;
     struct event mark = {
         .time_ns = recording_time_ns(image->recording, time_ns),
         .thread = thread,
-        .labels = add_label(profile, 0, "mark", text),
+        .labels = add_label(profile, 0, LABEL_MARK, text),
         .kind = EVENT_MARK,
     };
     arrput(profile->events, mark);

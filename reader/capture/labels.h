@@ -10,6 +10,9 @@ bool labels_decode(struct image *image, struct lane *lane, const struct ring_rec
 /* What the lane's thread is labelled with. */
 label_id labels_of(struct image *image, struct lane *lane);
 
+/* Adds the name of an asyncio task, unless that is NULL or the program has used the key itself. */
+label_id labels_with_task(struct profile *profile, label_id labels, const char *task);
+
 /* Adds a mark to the process's first thread, now. */
 void labels_mark(struct image *image, const char *text);
 

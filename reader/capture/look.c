@@ -5,7 +5,7 @@
 #include "base/containers.h"
 #include "capture/blocked.h"
 #include "capture/remote_modules.h"
-#include "capture/remote_python.h"
+#include "capture/remote_tasks.h"
 #include "signal/arch.h"
 
 #define STACK_COPY_MAX (1U << 20)
@@ -134,8 +134,12 @@ struct look look_at(struct image *image, uint32_t index)
     look.is_running &= !look.since_ns || blocked.kind == WAIT_IO;
 
     image_thread(image, image_lane(image, index), id);
-    if (python->layout && remote_python_follow(python, slot->wait.self))
+    if (python->layout && remote_python_follow(python, slot->wait.self)) {
         name_thread(image, index, id);
+        char *task = remote_tasks_running(python);
+        look.task = task ? profile_string(image->recording->profile, task) : 0;
+        free(task);
+    }
     look.kind = blocked.kind;
     look.holds_gil = python->chain.holds_gil && (look.is_running || look.kind != WAIT_GIL);
     stack_id stack = read_stack(image, &slot->wait, &blocked.registers);

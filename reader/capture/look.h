@@ -8,6 +8,7 @@ struct look {
     stack_id stack;  /* 0 if the thread is gone, or moved during the look */
     bool is_running; /* it then has only its Python frames */
     bool holds_gil;
+    string_id task; /* the asyncio task that it is in, or 0 */
     enum wait_kind kind;
     uint64_t since_ns; /* of the call, if a hook saw it */
     uint64_t runs;     /* blocked_runs */

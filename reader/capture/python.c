@@ -113,14 +113,19 @@ bool python_define(struct python_ring *ring, const struct ring_record *record)
     return is_sound;
 }
 
-char *python_thread_name(const struct ring_record *record, struct wire_thread *thread)
+char *python_task_numbered(uint32_t number)
 {
-    const struct wire_thread_name *wire = (const struct wire_thread_name *)record;
+    return xasprintf("Task-%u", number);
+}
+
+char *python_name(const struct ring_record *record, struct wire_thread *thread)
+{
+    const struct wire_name *wire = (const struct wire_name *)record;
     if (record->size < sizeof *wire)
         return NULL;
     *thread = wire->thread;
     const unsigned char *at = (const unsigned char *)(wire + 1);
-    return take_text(record, &at, wire->name);
+    return wire->number ? python_task_numbered(wire->number) : take_text(record, &at, wire->name);
 }
 
 static void follow_epoch(struct python_ring *ring, const struct profile *profile)

@@ -25,8 +25,11 @@ void python_ring_free(struct python_ring *ring);
 /* Takes a WIRE_CODE record, of which only `size` is known to be sound. False if it is damaged. */
 bool python_define(struct python_ring *ring, const struct ring_record *record);
 
-/* Takes a WIRE_THREAD_NAME record. Returns the name in UTF-8, to be freed, or NULL if damaged. */
-char *python_thread_name(const struct ring_record *record, struct wire_thread *thread);
+/* Takes a wire_name record. Returns the name in UTF-8, to be freed, or NULL if damaged. */
+char *python_name(const struct ring_record *record, struct wire_thread *thread);
+
+/* What asyncio calls a task that was given no name. To be freed. */
+char *python_task_numbered(uint32_t number);
 
 /* Sets ids[i] to the profile's frame for frames[i], or to 0 for one that is not shown. False if
  * they are damaged. */

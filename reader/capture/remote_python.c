@@ -53,12 +53,6 @@ bool remote_python_begin(struct remote_python *python, int memory_fd)
     return python->layout != NULL;
 }
 
-bool remote_python_is(const struct python_layout *layout, uintptr_t object, const char *type_name)
-{
-    uintptr_t type = peek_word(object, layout->object_type);
-    return python_word_is((const char *)peek_word(type, layout->type_name), type_name);
-}
-
 char *remote_python_text(struct python_text text)
 {
     _Alignas(4) unsigned char characters[TEXT_BYTES_MAX];
@@ -189,7 +183,7 @@ static int read_code(struct remote_python *python, uintptr_t code, uint32_t inst
         return python->by_place[known].value;
     uintptr_t lines = peek_word(code, layout->code_lines);
     size_t size = peek_word(lines, layout->object_size);
-    if (!remote_python_is(layout, code, "code") || !remote_python_is(layout, lines, "bytes") ||
+    if (!python_object_is(layout, code, "code") || !python_object_is(layout, lines, "bytes") ||
         size > LINE_TABLE_MAX || instruction == WIRE_NO_INSTRUCTION)
         return -1;
     unsigned char *table = xmalloc(size + 1);

@@ -30,8 +30,6 @@ bool remote_python_follow(struct remote_python *python, uint64_t self);
 /* Sets `walk` and `frames` from `chain`. */
 void remote_python_describe(struct remote_python *python);
 
-bool remote_python_is(const struct python_layout *layout, uintptr_t object, const char *type_name);
-
 /* In UTF-8, to be freed; NULL if `text` has no data. */
 char *remote_python_text(struct python_text text);
 

@@ -1,44 +1,22 @@
-/* No header describes a task. In Modules/_asynciomodule.c it starts with its loop, and has its
- * coroutine, its name and its context in a row. From 3.14 on a list node follows those. */
 #include "capture/remote_tasks.h"
 
 #include "base/containers.h"
+#include "signal/python_asyncio.h"
 
 #define TASKS_MAX (1 << 20)
-#define TASK_WORDS_MAX 24
-#define STATE_WORDS_MAX 512
 #define COROUTINE_TO_NODE (3 * WORD)
-#define FIRST_LISTING_MINOR 14
+#define FIRST_STACK_POINTER_MINOR 14
 
-/* The second also serves a loop that is not written in Python, such as uvloop. */
-const char *const remote_tasks_runners[] = {"BaseEventLoop.run_forever", "Runner.run", NULL};
+const char *const remote_tasks_runners[] = {ASYNCIO_RUN_FOREVER, ASYNCIO_RUNNER, NULL};
 
-struct loop {
-    uintptr_t object;
-    uintptr_t globals; /* of one of asyncio's modules */
-};
-
-static struct loop find_loop(struct remote_python *python)
+static struct asyncio_loop find_loop(const struct remote_python *python)
 {
-    const struct python_layout *layout = python->layout;
-    for (uint32_t i = 0; i < python->chain.depth && i < WIRE_PYTHON_MAX; i++) {
-        uintptr_t frame = python->chain.links[i].frame;
-        uintptr_t name =
-            peek_word(peek_reference(layout, frame, layout->frame_code), layout->code_name);
-        uintptr_t self = peek_reference(layout, frame, layout->frame_locals);
-        uintptr_t globals = peek_word(frame, layout->frame_globals);
-        if (str_is(layout, name, remote_tasks_runners[0]))
-            return (struct loop){self, globals};
-        if (str_is(layout, name, remote_tasks_runners[1]) &&
-            (self = attribute_of(layout, self, "_loop")))
-            return (struct loop){self, globals};
-    }
-    return (struct loop){0};
-}
-
-static uintptr_t global_of(const struct python_layout *layout, uintptr_t globals, const char *name)
-{
-    return look_up(layout, peek_word(globals, layout->dict_keys), 0, name);
+    struct asyncio_loop loop = {0};
+    for (uint32_t i = 0; python->layout->generator_frame && !loop.object &&
+                         i < python->chain.depth && i < WIRE_PYTHON_MAX;
+         i++)
+        loop = asyncio_loop_in(python->layout, &python->chain, i);
+    return loop;
 }
 
 static void add_task(uintptr_t field, struct remote_task **list)
@@ -48,18 +26,17 @@ static void add_task(uintptr_t field, struct remote_task **list)
 
 static ptrdiff_t coroutine_offset(const struct python_layout *layout, uintptr_t task)
 {
-    for (ptrdiff_t at = layout->object_bytes; at < TASK_WORDS_MAX * WORD; at += WORD)
-        if (remote_python_is(layout, peek_word(task, at), "coroutine"))
+    for (ptrdiff_t at = layout->object_bytes; at < ASYNCIO_TASK_WORDS_MAX * WORD; at += WORD)
+        if (python_object_is(layout, peek_word(task, at), "coroutine"))
             return at;
     return 0;
 }
 
 /* Up to 3.13 the tasks of all loops are in a WeakSet of asyncio.tasks. */
-static struct remote_task *list_set(const struct python_layout *layout, struct loop loop)
+static struct remote_task *list_set(const struct python_layout *layout, struct asyncio_loop loop)
 {
-    uintptr_t globals = peek_word(global_of(layout, loop.globals, "tasks"), layout->object_bytes);
     uintptr_t weak_set =
-        global_of(layout, globals, layout->minor == 11 ? "_all_tasks" : "_scheduled_tasks");
+        asyncio_global(layout, loop, layout->minor == 11 ? "_all_tasks" : "_scheduled_tasks");
     uintptr_t set = weak_set ? attribute_of(layout, weak_set, "data") : 0;
     uintptr_t table = peek_word(set, layout->set_table);
     uintptr_t mask = peek_word(set, layout->set_mask);
@@ -81,12 +58,10 @@ static struct remote_task *list_set(const struct python_layout *layout, struct l
 
 /* The thread state has the running loop, and a circular list of the thread's tasks near it. */
 static struct remote_task *list_nodes(const struct python_layout *layout, uintptr_t state,
-                                      struct loop loop)
+                                      struct asyncio_loop loop)
 {
-    uintptr_t head = 0;
-    for (ptrdiff_t at = 0; !head && at < STATE_WORDS_MAX * WORD; at += WORD)
-        if (peek_word(state, at) == loop.object)
-            head = state + at + layout->loop_to_tasks;
+    uintptr_t field = asyncio_loop_field(state, loop);
+    uintptr_t head = field ? field + layout->loop_to_tasks : 0;
     struct remote_task *list = NULL;
     for (uintptr_t previous = head, node = peek_word(head, 0);
          node != head && peek_word(node, WORD) == previous && arrlen(list) < TASKS_MAX;
@@ -98,21 +73,21 @@ static struct remote_task *list_nodes(const struct python_layout *layout, uintpt
 struct remote_task *remote_tasks_list(struct remote_python *python)
 {
     const struct python_layout *layout = python->layout;
-    struct loop loop = layout->generator_frame ? find_loop(python) : (struct loop){0};
+    struct asyncio_loop loop = find_loop(python);
     if (!loop.object)
         return NULL;
-    return layout->minor >= FIRST_LISTING_MINOR ? list_nodes(layout, python->chain.state, loop)
-                                                : list_set(layout, loop);
+    return layout->minor >= ASYNCIO_IN_STATE_MINOR ? list_nodes(layout, python->chain.state, loop)
+                                                   : list_set(layout, loop);
 }
 
 /* The coroutine or generator that `object` is or drives, or 0. */
 static uintptr_t generator_of(const struct python_layout *layout, uintptr_t object)
 {
-    if (remote_python_is(layout, object, "coroutine") ||
-        remote_python_is(layout, object, "generator"))
+    if (python_object_is(layout, object, "coroutine") ||
+        python_object_is(layout, object, "generator"))
         return object;
-    return remote_python_is(layout, object, "async_generator_asend") ||
-                   remote_python_is(layout, object, "coroutine_wrapper")
+    return python_object_is(layout, object, "async_generator_asend") ||
+                   python_object_is(layout, object, "coroutine_wrapper")
                ? peek_word(object, layout->object_bytes)
                : 0;
 }
@@ -120,7 +95,7 @@ static uintptr_t generator_of(const struct python_layout *layout, uintptr_t obje
 /* What a frame awaits is on top of its stack; from 3.15 on, under one more entry. */
 static uintptr_t awaited_by(const struct python_layout *layout, uintptr_t frame)
 {
-    uintptr_t top = layout->minor >= FIRST_LISTING_MINOR
+    uintptr_t top = layout->minor >= FIRST_STACK_POINTER_MINOR
                         ? peek_word(frame, layout->frame_top)
                         : frame + layout->frame_locals + peek_int(frame, layout->frame_top) * WORD;
     return generator_of(layout,
@@ -149,13 +124,23 @@ bool remote_tasks_follow(struct remote_python *python, struct remote_task task)
     return depth > 0;
 }
 
-/* From 3.12 on, a task that was given no name has only its number until someone asks. */
-char *remote_tasks_name(const struct python_layout *layout, struct remote_task task)
+char *remote_tasks_name(const struct python_layout *layout, uintptr_t name)
 {
-    if (remote_python_is(layout, task.name, "int"))
-        return xasprintf("Task-%d", peek_int(task.name, layout->long_digits));
-    char *name = remote_python_is(layout, task.name, "str")
-                     ? remote_python_text(python_text_of(layout, task.name))
+    uint32_t number = asyncio_name_number(layout, name);
+    if (number)
+        return python_task_numbered(number);
+    char *text = python_object_is(layout, name, "str")
+                     ? remote_python_text(python_text_of(layout, name))
                      : NULL;
-    return name ? name : xstrdup("Task");
+    return text ? text : xstrdup("Task");
+}
+
+char *remote_tasks_running(const struct remote_python *python)
+{
+    const struct python_layout *layout = python->layout;
+    struct asyncio_loop loop = find_loop(python);
+    uintptr_t name = loop.object ? asyncio_running_name(layout, &python->chain, loop,
+                                                        asyncio_running_tasks(layout, loop))
+                                 : 0;
+    return name ? remote_tasks_name(layout, name) : NULL;
 }

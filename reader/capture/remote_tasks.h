@@ -18,6 +18,9 @@ struct remote_task *remote_tasks_list(struct remote_python *python);
 bool remote_tasks_follow(struct remote_python *python, struct remote_task task);
 
 /* To be freed. */
-char *remote_tasks_name(const struct python_layout *layout, struct remote_task task);
+char *remote_tasks_name(const struct python_layout *layout, uintptr_t name);
+
+/* The name of the task that the chain's thread is in, to be freed; or NULL. */
+char *remote_tasks_running(const struct remote_python *python);
 
 #endif

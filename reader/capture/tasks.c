@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "capture/labels.h"
 #include "capture/look.h"
 #include "capture/remote_tasks.h"
 
@@ -84,14 +85,13 @@ void tasks_flush(struct image *image, struct lane *lane)
 /* Its stack is 0 if the task is not suspended. */
 static struct await read_await(struct image *image, struct remote_task task, uint64_t from_ns)
 {
-    struct profile *profile = image->recording->profile;
     struct remote_python *python = image->remote_python;
     if (!remote_tasks_follow(python, task))
         return (struct await){0};
-    char *name = remote_tasks_name(python->layout, task);
-    struct label label = {0, profile_string(profile, LABEL_TASK), profile_string(profile, name)};
+    char *name = remote_tasks_name(python->layout, task.name);
+    label_id labels = labels_with_task(image->recording->profile, 0, name);
     free(name);
-    return (struct await){look_merge(image, NULL), profile_label(profile, label), from_ns};
+    return (struct await){look_merge(image, NULL), labels, from_ns};
 }
 
 /* What differs from the last list is taken to have changed at `change_ns`. */

@@ -80,7 +80,9 @@ static void put_sighting(struct image *image, struct lane *lane, int account, in
                               : profile_stack(profile, 0, profile_marker(profile, MARKER_NOT_SEEN));
     struct event event = event_of(image, lane, waits_state(profile, sighting->kind, stack), stack,
                                   ledger_draw(&lane->waits.ledger, account, limit_ns), end_ns);
-    event.labels = labels_of(image, lane);
+    event.labels =
+        labels_with_task(profile, labels_of(image, lane),
+                         is_known && sighting->task ? profile->strings[sighting->task] : NULL);
     event.flags = is_known && sighting->holds_gil ? EVENT_HOLDS_GIL : 0;
     put(image, event);
 }

@@ -15,6 +15,7 @@ struct lane;
 /* A wait in progress, as the reader found it. */
 struct sighting {
     stack_id stack; /* 0 if there is none */
+    string_id task; /* as in struct look */
     uint32_t epoch;
     enum wait_kind kind;
     bool holds_gil;

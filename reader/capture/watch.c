@@ -63,6 +63,7 @@ static struct sighting sight(const struct watched *watched, uint64_t since_ns)
     watched->lane->tasks.may_exist |=
         tasks_are_run_in(watched->image->recording->profile, look.stack);
     return (struct sighting){.stack = look.stack,
+                             .task = look.task,
                              .epoch = watched->image->recording->profile->epoch,
                              .kind = look.kind,
                              .holds_gil = look.holds_gil,

@@ -9,19 +9,14 @@
 #define CHAIN_SHOWN_MAX 32
 
 #define CHAIN_COLUMNS                                                                              \
-    VIEW_LINE_COLUMNS, {"source", "source", COLUMN_TEXT, 0},                                       \
+    {"task", "task", COLUMN_TEXT, 0}, {"tasks", "tasks", COLUMN_COUNT, COLUMN_OPTIONAL},           \
+        VIEW_LINE_COLUMNS, {"source", "source", COLUMN_TEXT, 0},                                   \
     {                                                                                              \
         "chain", "", COLUMN_TEXT, COLUMN_BELOW | COLUMN_DIM                                        \
     }
 
 static const struct column step_columns[] = {{"total", "time", COLUMN_TIME, 0}, CHAIN_COLUMNS};
-
-static const struct column await_columns[] = {
-    {"total", "waited", COLUMN_TIME, 0},
-    {"task", "task", COLUMN_TEXT, 0},
-    {"tasks", "tasks", COLUMN_COUNT, COLUMN_OPTIONAL},
-    CHAIN_COLUMNS,
-};
+static const struct column await_columns[] = {{"total", "waited", COLUMN_TIME, 0}, CHAIN_COLUMNS};
 
 struct loop_view {
     const struct analysis *analysis;
@@ -79,60 +74,82 @@ static void chain_cells(const struct loop_view *view, struct table *table, uint3
     free(chain);
 }
 
-/* A row for each line, with the chain that had most of its time. */
+/* 0 outside any task. */
+static string_id task_of(const struct profile *profile, const struct event *event)
+{
+    for (label_id id = event->labels; id; id = profile->labels[id].parent)
+        if (strcmp(profile->strings[profile->labels[id].key], LABEL_TASK) == 0)
+            return profile->labels[id].value;
+    return 0;
+}
+
+/* A row's key is a node or a line, and a task. Those that were given no name share a row. */
+struct task_tally {
+    struct tally tasks, nodes; /* the same rows, with these as their members */
+};
+
+static void add_sample(struct task_tally *tally, const struct profile *profile,
+                       const struct sample *sample, uint32_t place, uint32_t node)
+{
+    string_id task = task_of(profile, &profile->events[sample->event]);
+    bool is_named = !text_starts_with(profile->strings[task], "Task-");
+    struct tally_key key = {{place, is_named ? task : UINT32_MAX}};
+    tally_add(&tally->tasks, key, task, sample->value);
+    tally_add(&tally->nodes, key, node, sample->value);
+}
+
+/* Each row has the chain that had most of its time. Returns how many there are. */
+static size_t add_rows(const struct loop_view *view, struct task_tally *tally, size_t limit,
+                       struct table *table)
+{
+    struct tally_row *tasks = tally_finish(&tally->tasks);
+    struct tally_row *nodes = tally_finish(&tally->nodes);
+    size_t count = arrlenu(tasks);
+    for (size_t i = 0; i < count && i < limit; i++) {
+        string_id task = tasks[i].top_member;
+        table_number(table, tasks[i].total);
+        table_text(table,
+                   tasks[i].member_count > 1 ? "Task-*" : view->analysis->profile->strings[task]);
+        table_number(table, task ? tasks[i].member_count : 0);
+        chain_cells(view, table, nodes[i].top_member);
+    }
+    arrfree(tasks);
+    arrfree(nodes);
+    return count;
+}
+
 static void add_steps(const struct loop_view *view, bool of_cpu, size_t limit, struct sheet *sheet)
 {
     const struct analysis *analysis = view->analysis;
     uint32_t kinds =
         of_cpu ? metrics[METRIC_CPU].kinds
                : metrics[METRIC_WALL].kinds & ~metrics[METRIC_CPU].kinds & ~KIND_BIT(EVENT_READY);
-    struct tally tally = {0};
+    struct task_tally tally = {0};
     for (size_t i = 0; i < arrlenu(analysis->samples); i++) {
         const struct sample *sample = &analysis->samples[i];
         uint32_t step = view->steps[sample->node];
         if (step && kinds & KIND_BIT(analysis->profile->events[sample->event].kind))
-            tally_add(&tally, (struct tally_key){{view->charged[step]}}, step, sample->value);
+            add_sample(&tally, analysis->profile, sample, view->charged[step], step);
     }
-    struct tally_row *rows = tally_finish(&tally);
-    struct table *table = sheet_table(sheet, of_cpu ? "cpu" : "blocking",
-                                      of_cpu ? "Lines that held up the loop by computing"
-                                             : "Lines that blocked the loop by waiting",
-                                      step_columns, ARRAY_SIZE(step_columns));
-    for (size_t i = 0; i < arrlenu(rows) && i < limit; i++) {
-        table_number(table, rows[i].total);
-        chain_cells(view, table, rows[i].top_member);
-    }
-    arrfree(rows);
+    add_rows(view, &tally, limit,
+             sheet_table(sheet, of_cpu ? "cpu" : "blocking",
+                         of_cpu ? "Lines that held up the loop by computing"
+                                : "Lines that blocked the loop by waiting",
+                         step_columns, ARRAY_SIZE(step_columns)));
 }
 
-/* Tasks that were given no name share a row for each chain. */
 static size_t add_awaits(const struct loop_view *view, size_t limit, struct sheet *sheet)
 {
     const struct analysis *analysis = view->analysis;
-    const struct profile *profile = analysis->profile;
-    struct tally tally = {0};
+    struct task_tally tally = {0};
     for (size_t i = 0; i < arrlenu(analysis->samples); i++) {
         const struct sample *sample = &analysis->samples[i];
-        const struct event *event = &profile->events[sample->event];
-        string_id name = profile->labels[event->labels].value;
-        bool is_named = !text_starts_with(profile->strings[name], "Task-");
-        if (event->kind == EVENT_AWAIT)
-            tally_add(&tally, (struct tally_key){{sample->node, is_named ? name : 0}}, name,
-                      sample->value);
+        if (analysis->profile->events[sample->event].kind == EVENT_AWAIT)
+            add_sample(&tally, analysis->profile, sample, sample->node, sample->node);
     }
-    struct tally_row *rows = tally_finish(&tally);
-    size_t count = arrlenu(rows);
-    struct table *table = sheet_table(sheet, "awaits", "Where tasks were suspended", await_columns,
-                                      ARRAY_SIZE(await_columns));
-    for (size_t i = 0; i < count && i < limit; i++) {
-        table_number(table, rows[i].total);
-        table_text(table,
-                   rows[i].member_count > 1 ? "Task-*" : profile->strings[rows[i].top_member]);
-        table_number(table, rows[i].member_count);
-        chain_cells(view, table, rows[i].key.part[0]);
-    }
-    arrfree(rows);
-    return count;
+    return add_rows(view, &tally, limit,
+                    sheet_table(sheet, "awaits", "Where tasks were suspended", await_columns,
+                                ARRAY_SIZE(await_columns)));
 }
 
 static void build(const struct analysis *analysis, const struct view_options *options,

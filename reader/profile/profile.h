@@ -81,7 +81,7 @@ struct stack {
     frame_id frame;
 };
 
-#define LABEL_TASK "task" /* of an EVENT_AWAIT: the name of its asyncio task */
+#define LABEL_TASK "task" /* the name of an asyncio task */
 #define LABEL_MARK "mark" /* of an EVENT_MARK: its text */
 
 /* A set of labels is a chain of them. */

@@ -27,14 +27,16 @@ async def iterates():
         pass
 
 
-async def burn():
-    end = time.thread_time() + 0.2
+async def burn(seconds):
+    end = time.thread_time() + seconds
     while time.thread_time() < end:
         sum(range(20000))
 
 
-async def burner():
-    await burn()
+async def burner(turns, seconds):
+    for _ in range(turns):
+        await burn(seconds)
+        await asyncio.sleep(0)
 
 
 async def blocker():
@@ -45,7 +47,13 @@ async def blocker():
 
 async def main():
     await asyncio.gather(asyncio.create_task(outer(0.9), name="short"), outer(1.4), iterates())
-    await asyncio.gather(burner(), blocker())
+    await asyncio.create_task(blocker(), name="blocker")
+    await asyncio.gather(
+        asyncio.create_task(burner(40, 0.01), name="größer"),
+        asyncio.create_task(burner(40, 0.003), name="smaller"),
+    )
+    for _ in range(50):
+        await asyncio.create_task(burner(1, 0.005))
 
 
 asyncio.run(main())
