@@ -188,6 +188,8 @@ void wait_begin(struct wait_call *call)
     wait->since_ns = now_ns;
     _Atomic uint64_t *called = &slot->called[call->kind];
     SET(*called, 2 * (wait_called_ns(GET(*called), now_ns) - now_ns) + 1);
+    call->near[0] = wait;
+    call->near[1] = called;
 }
 
 /* A call that fell due only after its waker had passed leaves its turn to the next one, which is
@@ -208,6 +210,9 @@ static bool takes_turn(int64_t *left_ns, const struct wire_measure *measure, boo
 
 void wait_end(const struct wait_call *call, bool was_woken)
 {
+    __builtin_prefetch(call->near[0], 1);
+    __builtin_prefetch(call->near[1], 1);
+    __builtin_prefetch(&threshold_ns);
     struct thread *thread = this_thread;
     if (!thread || !call->since_ns)
         return;

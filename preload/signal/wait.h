@@ -63,7 +63,8 @@ struct wait_call {
 
     /* Set by wait_begin. */
     uint64_t since_ns;
-    bool is_announced; /* in the lock's bucket */
+    bool is_announced;   /* in the lock's bucket */
+    const void *near[2]; /* what wait_end will touch, which is cold after a sleep */
 };
 
 /* Neither changes errno. The thread's next call ends one that was left by longjmp or cancellation,
