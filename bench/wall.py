@@ -43,7 +43,7 @@ def overhead_rows() -> Iterator[list[str]]:
 
 
 def hook_rows() -> Iterator[list[str]]:
-    program = build("hooked.c", "hooked", "-ldl")
+    program = build("hooked.c", "hooked", "-ldl", "-Wl,-z,now")
     off, on = (run(program, env=shim_env(WALL=wall, RATE=1)).stdout for wall in (0, 1))
     for off_line, on_line in zip(off.splitlines(), on.splitlines(), strict=True):
         first, second, libc_ns, off_ns = off_line.split()

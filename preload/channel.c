@@ -24,7 +24,7 @@
 #endif
 
 /* With the first page of the first ring, from which roster.c maps the rings. */
-#define MAPPED_BYTES (sizeof(struct shared) + 4096)
+#define MAPPED_BYTES (sizeof(struct shared) + PAGE_BYTES)
 
 static struct shared_hello hello;
 

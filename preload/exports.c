@@ -4,6 +4,8 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include "bindings.h"
+
 extern const ElfW(Ehdr) __ehdr_start
     __attribute__((visibility("hidden"))); /* NOLINT: the linker's */
 
@@ -18,8 +20,26 @@ static size_t read_only_size(void)
     return header->p_flags == PF_R ? header->p_memsz : 0;
 }
 
-void exports_withdraw(const void *const *functions, size_t count)
+struct withdrawal {
+    const void *const *hooks, *const *reals;
+    size_t count;
+};
+
+static uintptr_t pass_by(struct binding binding, const void *argument)
 {
+    extern const char etext[] __attribute__((visibility("hidden")));
+    const struct withdrawal *withdrawal = argument;
+    uintptr_t value = *binding.word;
+    bool is_ours = value >= (uintptr_t)&__ehdr_start && value < (uintptr_t)etext;
+    for (size_t i = 0; is_ours && i < withdrawal->count; i++)
+        if (value == (uintptr_t)withdrawal->hooks[i])
+            return (uintptr_t)withdrawal->reals[i];
+    return value;
+}
+
+void exports_withdraw(const void *const *functions, const void *const *reals, size_t count)
+{
+    bindings_change(pass_by, &(struct withdrawal){functions, reals, count});
     char *start = (char *)&__ehdr_start;
     size_t size = read_only_size();
     if (!size || mprotect(start, size, PROT_READ | PROT_WRITE) != 0)

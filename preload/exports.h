@@ -4,8 +4,9 @@
 
 #include <stddef.h>
 
-/* Makes the loader pass over the shim's symbols for these functions, so that a call which is bound
- * from now on costs nothing at all. The functions must go on working for those bound already. */
-void exports_withdraw(const void *const *functions, size_t count);
+/* Leads the calls that are bound to these functions to `reals`, and makes the loader pass over the
+ * shim's symbols for them, so that they cost nothing at all. Where that fails, or the program has
+ * kept an address, the functions are still called. */
+void exports_withdraw(const void *const *functions, const void *const *reals, size_t count);
 
 #endif

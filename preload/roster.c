@@ -12,7 +12,6 @@
 #include "signal/sample.h"
 #include "spinlock.h"
 
-#define PAGE_BYTES 4096
 #define SIGNAL_STACK_BYTES (256 * 1024)
 
 /* One private mapping. Only the pages that are used become resident. */

@@ -22,14 +22,17 @@ static double now_ns(void)
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
-static void compare(const char *first, const char *second, long object)
+#define COMPARE(first, second, object) compare(#first, #second, (call)first, (call)second, object)
+
+static void compare(const char *first, const char *second, call bound_first, call bound_second,
+                    long object)
 {
-    void *sources[] = {dlopen("libc.so.6", RTLD_NOW), RTLD_DEFAULT};
+    void *libc = dlopen("libc.so.6", RTLD_NOW);
     double least_ns[] = {1e9, 1e9};
     char byte = 0;
     for (int round = 0; round < 2 * ROUNDS; round++) {
-        call one = (call)dlsym(sources[round % 2], first);
-        call other = (call)dlsym(sources[round % 2], second);
+        call one = round % 2 ? bound_first : (call)dlsym(libc, first);
+        call other = round % 2 ? bound_second : (call)dlsym(libc, second);
         double start_ns = now_ns();
         for (int i = 0; i < CALLS; i++) {
             one(object, &byte, 1);
@@ -55,8 +58,8 @@ int main(void)
     pthread_t thread; /* without one, libc's locks use no atomic instruction */
     pthread_create(&thread, NULL, rest, NULL);
     sem_init(&semaphore, 0, 1);
-    compare("pthread_mutex_lock", "pthread_mutex_unlock", (long)&mutex);
-    compare("sem_trywait", "sem_post", (long)&semaphore);
-    compare("read", "write", open("/dev/zero", O_RDWR));
+    COMPARE(pthread_mutex_lock, pthread_mutex_unlock, (long)&mutex);
+    COMPARE(sem_trywait, sem_post, (long)&semaphore);
+    COMPARE(read, write, open("/dev/zero", O_RDWR));
     return 0;
 }

@@ -34,14 +34,14 @@ static inline unsigned pagemap_untouched(int pagemap, uint64_t address, uint64_t
                                          bool has_forked)
 {
     uint64_t entries[PAGEMAP_PROBE_PAGES];
-    uint64_t pages = size / WIRE_PAGE_BYTES;
+    uint64_t pages = size / PAGE_BYTES;
     uint64_t probes = pages / PAGEMAP_PROBE_PAGES;
     probes = probes < PAGEMAP_PROBES ? probes : PAGEMAP_PROBES;
     if (!probes)
         return PAGEMAP_UNKNOWN;
     uint64_t untouched = 0;
     for (uint64_t probe = 0; probe < probes; probe++) {
-        uint64_t middle = address / WIRE_PAGE_BYTES + pages * (2 * probe + 1) / (2 * probes);
+        uint64_t middle = address / PAGE_BYTES + pages * (2 * probe + 1) / (2 * probes);
         if (syscall(SYS_pread64, pagemap, entries, sizeof entries,
                     (middle - PAGEMAP_PROBE_PAGES / 2) * sizeof *entries) != sizeof entries)
             return PAGEMAP_UNKNOWN;

@@ -7,6 +7,8 @@
 
 #include "pyshim/ring.h"
 
+#define PAGE_BYTES 4096U
+
 enum wire_type {
     WIRE_PADDING,
     WIRE_SAMPLE,

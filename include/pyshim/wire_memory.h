@@ -7,13 +7,11 @@
 #ifndef PYSHIM_WIRE_MEMORY_H
 #define PYSHIM_WIRE_MEMORY_H
 
-#include <stdatomic.h>
-#include <stdint.h>
+#include "pyshim/wire.h"
 
 #define WIRE_BLOCK_ID_BITS 19
 #define WIRE_BLOCKS_MAX (1U << WIRE_BLOCK_ID_BITS) /* no block has the id 0 */
 #define WIRE_BLOCK_SIZE_MAX (UINT64_C(1) << 44)
-#define WIRE_PAGE_BYTES 4096U
 
 /* From this size on every block is recorded, and stands for itself alone. */
 #define WIRE_LARGE_BYTES (1U << 20)

@@ -1,6 +1,6 @@
 /* Each of these functions takes at most six integers or pointers and returns one, so a single
  * signature serves them all. The exported name is one jump through a table. Without --wall that
- * leads to libc, and callers that the loader binds later skip even the jump. */
+ * leads to libc, and callers are bound to libc, so they skip even the jump. */
 #include "hooks/waits.h"
 
 #include <errno.h>
@@ -161,5 +161,5 @@ void waits_choose(bool wants_wall)
         return;
     for (enum function number = 0; number < FUNCTION_COUNT; number++)
         targets[number] = real_of(number);
-    exports_withdraw((const void *const *)hooks, FUNCTION_COUNT);
+    exports_withdraw((const void *const *)hooks, (const void *const *)reals, FUNCTION_COUNT);
 }

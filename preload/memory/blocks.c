@@ -41,7 +41,7 @@ struct table {
     struct entry entries[WIRE_BLOCKS_MAX];
 };
 
-_Atomic uint64_t blocks_filter[BLOCKS_FILTER_WORDS] __attribute__((aligned(WIRE_PAGE_BYTES)));
+_Atomic uint64_t blocks_filter[BLOCKS_FILTER_WORDS] __attribute__((aligned(PAGE_BYTES)));
 static struct table *table;
 static _Thread_local volatile bool is_locking[LOCK_COUNT];
 
@@ -251,7 +251,7 @@ static void tell(uint32_t id, size_t size, unsigned untouched, uint64_t now_ns)
     struct wire_block *block = &table->shared->blocks[id];
     atomic_store_explicit(&block->time_ns, now_ns, memory_order_relaxed);
     if (entry->size) {
-        atomic_fetch_add(&block->cut_pages, (uint32_t)(size / WIRE_PAGE_BYTES));
+        atomic_fetch_add(&block->cut_pages, (uint32_t)(size / PAGE_BYTES));
         return;
     }
     bool is_brief =

@@ -1,7 +1,7 @@
 #include "memory/cpython.h"
 
+#include "bindings.h"
 #include "memory/pymem.h"
-#include "memory/redirect.h"
 #include "signal/dispatch.h"
 #include "signal/python_object.h"
 #include "signal/python_symbol.h"
@@ -56,7 +56,7 @@ static bool has_interpreter(void)
 bool cpython_claims_mapping(size_t size, const void *caller)
 {
     if (size < PYMEM_ARENA_BYTES_MIN || !has_interpreter() ||
-        !redirect_segment(interpreter.object, PT_LOAD, (uintptr_t)caller))
+        !bindings_segment(interpreter.object, PT_LOAD, (uintptr_t)caller))
         return false;
     pymem_hook(&interpreter.pymem);
     return pymem_is_arena(size);

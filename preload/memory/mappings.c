@@ -78,7 +78,7 @@ static size_t splice(size_t at, size_t count, struct range parts[2])
 
 static struct cut cut_of(const void *address, size_t size)
 {
-    uintptr_t end = ((uintptr_t)address + size + WIRE_PAGE_BYTES - 1) & -(uintptr_t)WIRE_PAGE_BYTES;
+    uintptr_t end = ((uintptr_t)address + size + PAGE_BYTES - 1) & -(uintptr_t)PAGE_BYTES;
     return (struct cut){(uintptr_t)address, end, table->serial, PAGEMAP_UNKNOWN, false};
 }
 

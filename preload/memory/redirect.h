@@ -22,8 +22,4 @@ struct redirect {
 bool redirect_functions(const struct redirect *list, const struct link_map *only,
                         const struct link_map *exempt);
 
-/* The segment of `type` that holds `address`, or NULL. */
-const ElfW(Phdr) *
-    redirect_segment(const struct link_map *object, unsigned type, uintptr_t address);
-
 #endif

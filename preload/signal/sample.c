@@ -3,8 +3,6 @@
 #include "signal/arch.h"
 #include "signal/guard.h"
 
-#define PAGE_BYTES 4096
-
 /* Stack copies may fill half of the ring; the rest is kept for samples and definitions. */
 #define ROOM_KEPT (RING_BYTES / 2)
 

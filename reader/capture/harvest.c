@@ -23,7 +23,7 @@ static bool harvest_ring(struct peer *peer, uint32_t index, struct worker *worke
     uint64_t *tail = &peer->slots[index].tail;
     uint64_t pending = ring_pending(cursors, *tail);
     bool removes = index > 0 && atomic_load(&peer->shared->memory.is_on);
-    uint64_t mask = removes ? ~(uint64_t)(WIRE_PAGE_BYTES - 1) : UINT64_MAX;
+    uint64_t mask = removes ? ~(uint64_t)(PAGE_BYTES - 1) : UINT64_MAX;
     if (!pending && atomic_load(&cursors->tail) == (*tail & mask))
         return false;
     /* Cursors that were scribbled on: start again from wherever the producer says it is. */

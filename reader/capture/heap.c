@@ -99,7 +99,7 @@ static unsigned look(const struct heap *heap, struct block *block, struct round 
         snprintf(path, sizeof path, "/proc/%d/pagemap", heap->image->peer->pid);
         round->pagemap = open(path, O_RDONLY | O_CLOEXEC);
     }
-    uint64_t pages = block->size / WIRE_PAGE_BYTES, most = PAGEMAP_PROBES * PAGEMAP_PROBE_PAGES;
+    uint64_t pages = block->size / PAGE_BYTES, most = PAGEMAP_PROBES * PAGEMAP_PROBE_PAGES;
     round->pages_left = round->pagemap < 0 ? 0 : round->pages_left - (pages < most ? pages : most);
     unsigned untouched =
         pagemap_untouched(round->pagemap, block->address, block->size, round->shared->has_forked);
@@ -150,7 +150,7 @@ static bool settle_block(struct heap *heap, struct block *block, struct round *r
     if ((!is_freed && cut_pages <= block->cut_pages) || time_ns > round->until_ns)
         return false;
     time_ns = time_ns > block->time_ns ? time_ns : block->time_ns;
-    double left = 1 - (double)cut_pages * WIRE_PAGE_BYTES / (double)block->size;
+    double left = 1 - (double)cut_pages * PAGE_BYTES / (double)block->size;
     block->cut_pages = cut_pages;
     shrink(heap, block, time_ns,
            is_freed || left < 0 ? 0 : (int64_t)(left * (double)block->weight));

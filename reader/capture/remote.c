@@ -4,7 +4,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define PAGE_BYTES 4096
+#include "pyshim/wire.h"
+
 #define PAGES_KEPT 256
 #define FETCHES_MAX 500000
 #define READS_MAX 50000000
