@@ -6,10 +6,11 @@
 #include "signal/dispatch.h"
 #include "signal/sample.h"
 
-/* The first stage lets some 10,000 allocations a second through in a busy range. */
+/* The first stage lets some 2,500 allocations a second through in a busy range, and more once
+ * its stretch is at the longest. */
 #define RANGE_STRETCH_MIN 4096U
 #define RANGE_STRETCH_MAX (32U << 10)
-#define RANGE_SHARE 16384
+#define RANGE_SHARE 4096
 #define RANGE_FACTOR_NOT_SMALL 8 /* on the longest stretch */
 /* It lets more through for this long after the heap has reached a new height, so that a leak is
  * measured well even among temporaries of its own size. */
@@ -111,7 +112,10 @@ uint64_t sampler_weigh(size_t size, const void *caller)
         return 0;
     state->bytes += bytes;
     uint64_t place = wire_mix(wire_mix((uintptr_t)caller, range), cpython_place(thread));
-    return weigh_at_site(state, &state->sites[place % SAMPLER_SITES], bytes);
+    uint16_t *number = &state->site_numbers[place % SAMPLER_SITES];
+    if (!*number)
+        *number = state->sites_used++ % SAMPLER_SITES + 1;
+    return weigh_at_site(state, &state->sites[*number - 1], bytes);
 }
 
 /* A lost block would be missing for as long as it is held, so a thread that outruns the reader

@@ -45,7 +45,10 @@ struct sampler_state {
         struct stream stream;
         struct recent recent;
     } ranges[SAMPLER_RANGES];
-    struct sampler_site sites[SAMPLER_SITES]; /* places with the same hash share one */
+    /* Places with the same hash share a site. They are used in order, so that few pages are. */
+    uint16_t sites_used;
+    uint16_t site_numbers[SAMPLER_SITES]; /* by hash, from 1 */
+    struct sampler_site sites[SAMPLER_SITES];
 };
 
 extern _Thread_local int64_t sampler_countdowns[SAMPLER_RANGES];

@@ -63,7 +63,7 @@ static unsigned char *append(unsigned char *to, const void *from, size_t size)
 }
 
 static int define(struct python_codes *codes, const struct python_runtime *runtime,
-                  struct ring_writer *ring, uintptr_t code, uint32_t instruction, int index)
+                  struct ring_writer *ring, uintptr_t code, uint32_t instruction, int number)
 {
     const struct python_layout *layout = &runtime->layout;
     if (!is_live_code(runtime, code))
@@ -88,7 +88,7 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
         return PYTHON_CODE_NO_ROOM;
     *record = (struct wire_code){
         .record = record->record,
-        .slot = index,
+        .slot = number - 1,
         .minor = layout->minor,
         .name = name.shape,
         .file = file.shape,
@@ -107,29 +107,31 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
         codes->runners[0] = code;
     if (layout->generator_frame && python_text_is(name, ASYNCIO_RUNNER))
         codes->runners[1] = code;
-    codes->redefinitions += codes->slots[index].code != 0;
-    codes->slots[index] = (struct python_slot){code, python_deaths_at(code), codes->sample,
-                                               part.start, part.end < count ? part.end : count};
-    return index;
+    codes->redefinitions += codes->slots[number].code != 0;
+    codes->slots[number] = (struct python_slot){code, python_deaths_at(code), codes->sample,
+                                                part.start, part.end < count ? part.end : count};
+    return number - 1;
 }
 
 /* The slot near `home` that has rested longest. Only if this sample uses them all is it one
  * further on, where no later search finds it. */
-static int choose_victim(const struct python_codes *codes, uint32_t home)
+static int choose_victim(struct python_codes *codes, uint32_t home)
 {
-    uint32_t victim = 0;
+    int victim = 0;
     uint32_t longest = 0;
     for (uint32_t i = 0; i < PROBES || !longest; i++) {
-        uint32_t index = (home + i) % WIRE_CODE_SLOTS;
-        if (!codes->slots[index].code)
-            return (int)index;
-        uint32_t rest = codes->sample - codes->slots[index].sample;
+        uint16_t *number = &codes->numbers[(home + i) % WIRE_CODE_SLOTS];
+        if (!*number)
+            *number = ++codes->used;
+        if (!codes->slots[*number].code)
+            return *number;
+        uint32_t rest = codes->sample - codes->slots[*number].sample;
         if (rest > longest) {
             longest = rest;
-            victim = index;
+            victim = *number;
         }
     }
-    return (int)victim;
+    return victim;
 }
 
 int python_code_search(struct python_codes *codes, const struct python_runtime *runtime,
@@ -137,15 +139,15 @@ int python_code_search(struct python_codes *codes, const struct python_runtime *
 {
     uint32_t hash = python_code_hash(code);
     for (uint32_t i = 0; i < PROBES; i++) {
-        int index = (int)((hash + i) % WIRE_CODE_SLOTS);
-        struct python_slot *slot = &codes->slots[index];
+        int number = codes->numbers[(hash + i) % WIRE_CODE_SLOTS];
+        struct python_slot *slot = &codes->slots[number];
         if (!python_slot_serves(slot, code, instruction))
             continue;
         /* Code that this sample has met is on the stack, whatever has died since. */
         if (slot->deaths != python_deaths_at(code) && slot->sample != codes->sample)
-            return define(codes, runtime, ring, code, instruction, index);
+            return define(codes, runtime, ring, code, instruction, number);
         slot->sample = codes->sample;
-        return index;
+        return number - 1;
     }
     return define(codes, runtime, ring, code, instruction, choose_victim(codes, hash));
 }

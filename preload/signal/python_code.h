@@ -17,7 +17,10 @@ struct python_codes {
         sample; /* advanced by the walk: a slot is never redefined within one that asks for it */
     uint32_t redefinitions;
     uintptr_t runners[2]; /* the code last defined of the functions that run an asyncio loop */
-    struct python_slot slots[WIRE_CODE_SLOTS];
+    /* A place in the hash table gets the next slot when it is first used, so that few pages are. */
+    uint16_t used;
+    uint16_t numbers[WIRE_CODE_SLOTS]; /* by place: an index of `slots`, whose first stays empty */
+    struct python_slot slots[WIRE_CODE_SLOTS + 1];
 };
 
 enum {
@@ -57,14 +60,14 @@ int python_code_search(struct python_codes *codes, const struct python_runtime *
 static inline int python_code_slot(struct python_codes *codes, const struct python_runtime *runtime,
                                    struct ring_writer *ring, uintptr_t code, uint32_t instruction)
 {
-    int index = (int)(python_code_hash(code) % WIRE_CODE_SLOTS);
-    struct python_slot *slot = &codes->slots[index];
+    int number = codes->numbers[python_code_hash(code) % WIRE_CODE_SLOTS];
+    struct python_slot *slot = &codes->slots[number];
     if (__builtin_expect(!python_slot_serves(slot, code, instruction) ||
                              slot->deaths != python_deaths_at(code),
                          0))
         return python_code_search(codes, runtime, ring, code, instruction);
     slot->sample = codes->sample;
-    return index;
+    return number - 1;
 }
 
 /* A new code object often gets the address of a dead one, and nothing cheap tells the two apart

@@ -15,7 +15,7 @@
 
 /* Pages are prepared only for a thread that has shown itself to be busy. */
 #define PREPARE_FROM (16UL * 1024)
-#define PREPARE_BYTES (64UL * 1024)
+#define PREPARE_BYTES (16UL * 1024)
 #define POPULATE_WRITE 23 /* madvise's, from Linux 5.14; before it, the pages just fault */
 
 struct copy {
