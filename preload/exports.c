@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "bindings.h"
+#include "signal/state.h"
 
 extern const ElfW(Ehdr) __ehdr_start
     __attribute__((visibility("hidden"))); /* NOLINT: the linker's */
@@ -27,10 +28,9 @@ struct withdrawal {
 
 static uintptr_t pass_by(struct binding binding, const void *argument)
 {
-    extern const char etext[] __attribute__((visibility("hidden")));
     const struct withdrawal *withdrawal = argument;
     uintptr_t value = *binding.word;
-    bool is_ours = value >= (uintptr_t)&__ehdr_start && value < (uintptr_t)etext;
+    bool is_ours = value >= (uintptr_t)&__ehdr_start && value < (uintptr_t)&shim; /* data is last */
     for (size_t i = 0; is_ours && i < withdrawal->count; i++)
         if (value == (uintptr_t)withdrawal->hooks[i])
             return (uintptr_t)withdrawal->reals[i];

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "launch/environment.h"
@@ -52,9 +51,8 @@ static const char *own_path(void)
 
 static bool is_reader(char *reader, const char *folder, size_t length, const char *rest)
 {
-    struct stat status;
     return snprintf(reader, PATH_MAX, "%.*s/%spyshim", (int)length, folder, rest) < PATH_MAX &&
-           stat(reader, &status) == 0 && S_ISREG(status.st_mode) && access(reader, X_OK) == 0;
+           environment_is_program(reader);
 }
 
 bool loader_find_reader(char *reader, struct launch_failure *failure)
@@ -65,13 +63,8 @@ bool loader_find_reader(char *reader, struct launch_failure *failure)
         if (is_reader(reader, path, length, "") || is_reader(reader, path, length, "../bin/"))
             return true;
     }
-    for (const char *at = secure_getenv("PATH"); at && *at; at += strspn(at, ":")) {
-        size_t length = strcspn(at, ":");
-        if (length && is_reader(reader, at, length, ""))
-            return true;
-        at += length;
-    }
-    return launch_fail(failure, "the reader, pyshim, is not beside %s, in ../bin or on PATH",
+    return environment_find(secure_getenv("PATH"), "pyshim", false, reader) ||
+           launch_fail(failure, "the reader, pyshim, is not beside %s, in ../bin or on PATH",
                        own_path());
 }
 

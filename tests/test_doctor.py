@@ -46,6 +46,11 @@ def test_program_that_is_not_cpython(lab, flags, advice):
     assert advice in lab.pyshim("doctor", build(source, flags=flags), status=1).stdout
 
 
+def test_says_why_an_interpreter_is_not_supported(lab):
+    impostor = build("cpython/impostor.c", flags=["-DMINOR=99", "-rdynamic"])
+    assert "layout is unknown" in lab.pyshim("doctor", impostor, status=1).stdout
+
+
 def test_missing_interpreter(lab):
     assert "cannot run no-such-python" in lab.pyshim("doctor", "no-such-python", status=1).stdout
     assert "Too many" in lab.pyshim("doctor", "a", "b", status=2).stderr

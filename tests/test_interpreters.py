@@ -30,6 +30,21 @@ def test_an_unknown_layout_gives_native_stacks_and_a_message(lab, minor, cause):
     assert capture.folded(ALL).weight("main", "_PyEval_EvalFrameDefault") > 50_000
 
 
+@pythons("3.8", "3.11", "3.14t")
+def test_frames_shared_with_the_last_sample_are_current(lab, python):
+    script = SCRIPTS / "paths.py"
+    left = script.read_text().partition("# left")[0].count("\n") + 1
+    capture = lab.preload(python, script, env={"PYSHIM_RATE": 10000})
+    leaves = set()
+    for stack in capture.stacks.having("leaf_"):
+        (leaf,) = [frame for frame in stack if frame.startswith("leaf_")]
+        descents = [frame for frame in stack if frame.startswith("descend ")]
+        assert len(descents) == 41
+        assert sum(frame.endswith(f":{left})") for frame in descents) == int(leaf.split("_")[1])
+        leaves.add(leaf)
+    assert len(leaves) > 1000
+
+
 def test_python_and_c_frames_are_in_their_true_order(lab, python):
     capture = lab.preload(python, SCRIPTS / "order.py", env=chain_env(python))
     outlines = outline(capture.folded(ALL), "order.py:", "chain_")

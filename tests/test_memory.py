@@ -414,7 +414,7 @@ for _ in range(count):
 """
 
 
-@pytest.mark.parametrize("threads", [1, 12])
+@pytest.mark.parametrize("threads", [1, 40])
 def test_the_resident_size_hardly_grows(lab, threads):
     command = find_python("3.13"), lab.write("app.py", RESIDENT), threads
     bare_kib = int(lab.run(*command).stdout)

@@ -55,6 +55,7 @@ def test_each_image_of_an_exec_chain_has_its_own_command_and_time(lab, python):
 
 ORPHANS = {
     "daemon": f"if os.fork() or (os.setsid(), os.fork())[1]: os._exit(0)\n{BURN_CODE}",
+    "libc": f"import ctypes; ctypes.CDLL(None).daemon(1, 0)\n{BURN_CODE}",
     "subprocess": f"subprocess.Popen([sys.executable, '-c', '{BURN_CODE}']); os._exit(0)",
     "spawn": f"os.posix_spawn(sys.executable, ['p', '-c', '{BURN_CODE}'], os.environ); os._exit(0)",
     "system": f"os.system(sys.executable + ' -c \"{BURN_CODE}\" &'); os._exit(0)",
@@ -67,6 +68,7 @@ def test_a_child_that_outlives_its_parent_is_followed(lab, python, way):
     wait_for(lambda: not lab.processes())
     assert capture.stacks.weight("burn (") > 150_000
     assert capture.info["complete"]
+    assert "killed" not in capture.report()
     assert list(lab.dir.iterdir()) == [capture.path]
 
 

@@ -201,6 +201,21 @@ with ThreadPoolExecutor(7) as pool:
 """
 
 
+BOUND = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+int main(void) { Dl_info info; dladdr(pthread_mutex_lock, &info); puts(info.dli_fname); }
+"""
+
+
+@pytest.mark.parametrize(("wall", "library"), [(0, "libc.so"), (1, "libpyshim.so")])
+def test_only_with_the_option_do_calls_pass_through_the_shim(lab, wall, library):
+    program = build(lab.write("bound.c", BOUND), flags=["-fPIE", "-pie", "-Wl,-z,now"])
+    assert library in lab.preload(program, env={"PYSHIM_WALL": wall}).result.stdout
+
+
 def test_no_sleeping_thread_is_woken(lab):
     capture = lab.record(find_python("system"), lab.write("app.py", UNDISTURBED), flags=["--wall"])
     assert capture.result.stdout == "0 1\n"

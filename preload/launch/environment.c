@@ -1,10 +1,13 @@
 #include "launch/environment.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define PRELOAD_SEPARATORS ": "
 
@@ -51,4 +54,23 @@ void environment_preload(const char *path)
     }
     free(value);
     free(entries);
+}
+
+bool environment_is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool environment_find(const char *folders, const char *name, bool tries_here, char *path)
+{
+    for (const char *at = folders, *end; at; at = *end ? end + 1 : NULL) {
+        end = strchrnul(at, ':');
+        if ((end > at || tries_here) &&
+            snprintf(path, PATH_MAX, "%.*s%s%s", (int)(end - at), at, end > at ? "/" : "", name) <
+                PATH_MAX &&
+            environment_is_program(path))
+            return true;
+    }
+    return false;
 }

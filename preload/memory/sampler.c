@@ -6,11 +6,10 @@
 #include "signal/dispatch.h"
 #include "signal/sample.h"
 
-/* The first stage lets some 2,500 allocations a second through in a busy range, and more once
- * its stretch is at the longest. */
+/* The first stage lets some 10,000 allocations a second through in a busy range. */
 #define RANGE_STRETCH_MIN 4096U
 #define RANGE_STRETCH_MAX (32U << 10)
-#define RANGE_SHARE 4096
+#define RANGE_SHARE 16384
 #define RANGE_FACTOR_NOT_SMALL 8 /* on the longest stretch */
 /* It lets more through for this long after the heap has reached a new height, so that a leak is
  * measured well even among temporaries of its own size. */

@@ -3,9 +3,8 @@
 /* `text += letter` reallocates for each letter. To record the whole block each time would take
  * time in proportion to its size, so a block is left as it was until its size has changed by this
  * fraction. That is fair only where the block would be known whether sampled or not: if it is
- * large, or if a realloc has made it at least this big. */
+ * large, or if a realloc has made it at least TRACK_RESIZED_BYTES_MIN. */
 #define RESIZE_IGNORED 64
-#define RESIZED_BYTES_MIN 8192
 
 void *track_new(void *block, size_t size, uint64_t weight)
 {
@@ -27,10 +26,8 @@ static bool is_near(size_t size, size_t other)
     return (size > other ? size - other : other - size) < size / RESIZE_IGNORED;
 }
 
-bool track_resize(uint32_t id, const void *old, const void *block, size_t size)
+bool track_resize_known(uint32_t id, const void *old, const void *block, size_t size)
 {
-    if (!id)
-        return block;
     bool has_failed = !block && size;
     if (has_failed || (block == old && blocks_is_certain(id) && is_near(blocks_size(id), size))) {
         blocks_attach(id, blocks_is_certain(id));
@@ -40,9 +37,9 @@ bool track_resize(uint32_t id, const void *old, const void *block, size_t size)
     return block;
 }
 
-void track_resized(const void *block, size_t size, uint64_t weight)
+void track_resized_notable(const void *block, size_t size, uint64_t weight)
 {
-    bool is_certain = size >= RESIZED_BYTES_MIN && !sampler_muted;
+    bool is_certain = size >= TRACK_RESIZED_BYTES_MIN && !sampler_muted;
     uint32_t id = weight       ? sampler_record(block, size, weight)
                   : is_certain ? blocks_new((uintptr_t)block, size, 0)
                                : 0;

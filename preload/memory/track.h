@@ -42,9 +42,22 @@ void *track_new(void *block, size_t size, uint64_t weight);
 /* Comes before the free itself, after which another thread may be given the address. */
 void track_free(const void *block);
 
+#define TRACK_RESIZED_BYTES_MIN 8192
+
+bool track_resize_known(uint32_t id, const void *old, const void *block, size_t size);
+void track_resized_notable(const void *block, size_t size, uint64_t weight);
+
 /* Follows a realloc of `old`, for which blocks_detach gave `id` beforehand. Returns whether its
  * result, `block`, counts as a new block: the caller then weighs it and calls track_resized. */
-bool track_resize(uint32_t id, const void *old, const void *block, size_t size);
-void track_resized(const void *block, size_t size, uint64_t weight);
+static inline bool track_resize(uint32_t id, const void *old, const void *block, size_t size)
+{
+    return id ? track_resize_known(id, old, block, size) : block != NULL;
+}
+
+static inline void track_resized(const void *block, size_t size, uint64_t weight)
+{
+    if (weight || size >= TRACK_RESIZED_BYTES_MIN)
+        track_resized_notable(block, size, weight);
+}
 
 #endif

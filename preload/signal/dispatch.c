@@ -4,8 +4,6 @@
 #include "signal/clock.h"
 
 #define STANDARD_BITS (UINT64_C(0x7fffffff) & ~UNBLOCKABLE_BITS)
-/* Signals between two looks for an intruder. */
-#define UNCHECKED_MIN 16
 #define UNCHECKED_MAX 64
 
 #ifndef BUS_MCEERR_AO
@@ -80,11 +78,9 @@ static void take_sample(const siginfo_t *info, const ucontext_t *context)
         return;
     /* Ticks make system calls anyway, but on a busy machine they can miss a thread for long. */
     static _Thread_local unsigned unchecked;
-    if (!unchecked || (info->si_code == SI_TIMER && unchecked >= UNCHECKED_MIN)) {
+    unchecked = info->si_code == SI_TIMER ? 0 : (unchecked + 1) % UNCHECKED_MAX;
+    if (!unchecked)
         is_displaced = !action_defend(SIGSEGV) || !action_defend(SIGBUS);
-        unchecked = 0;
-    }
-    unchecked = (unchecked + 1) % UNCHECKED_MAX;
     if (is_displaced)
         return;
     open_faults(MASK_OF(&context->uc_sigmask));

@@ -44,16 +44,8 @@ static bool is_runnable(const char *name)
 {
     if (strchr(name, '/'))
         return access(name, X_OK) == 0;
-    const char *folders = getenv("PATH") ?: "/bin:/usr/bin";
-    bool found = false;
-    for (const char *at = folders, *end; !found; at = end + 1) {
-        end = strchrnul(at, ':');
-        char *path = xasprintf("%.*s%s%s", (int)(end - at), at, end > at ? "/" : "", name);
-        found = access(path, X_OK) == 0;
-        free(path);
-        if (!*end)
-            break;
-    }
+    char path[PATH_MAX];
+    bool found = environment_find(getenv("PATH") ?: "/bin:/usr/bin", name, true, path);
     errno = ENOENT;
     return found;
 }

@@ -82,7 +82,7 @@ static void search(struct file *file, const struct peer *peer, const struct wire
     } else if (*file->build_id ? try_path(file, pid, file->loaded_as)
                                : module->path[0] == '/' && try_old_file(file, peer)) {
         return;
-    } else if (procfs_mapping(pid, module->start, &mapping)) {
+    } else if (procfs_mapping(pid, module->start, "/", &mapping)) {
         if (mapping.is_deleted || !try_path(file, pid, mapping.path))
             try_mapping(file, pid, module, &mapping);
         free(mapping.path);

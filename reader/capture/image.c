@@ -8,7 +8,6 @@
 #include "capture/procfs.h"
 #include "capture/remote_python.h"
 #include "capture/watch.h"
-#include "launch/clocks.h"
 #include "pyshim/drift.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
@@ -250,7 +249,7 @@ static void hand_on_drift(const struct image *image)
     int64_t *drift_ns = &image->recording->ended_drift_ns;
     uint64_t period_ns = image->process.period_ns;
     if (image->totals.cpu_ns < (uint64_t)drift_step_ns(period_ns) && !image->totals.lost &&
-        clocks_may_time_kernel())
+        image->recording->times_kernel)
         *drift_ns = drift_clamp(
             (int64_t)((uint64_t)*drift_ns + image->totals.cpu_ns - image->seen_ns), period_ns);
 }

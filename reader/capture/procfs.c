@@ -1,6 +1,7 @@
 #include "capture/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 
 #define PATH_BYTES 96
 #define DELETED " (deleted)"
@@ -96,7 +98,7 @@ bool procfs_shares_mounts(int pid)
            theirs.st_ino == ours.st_ino;
 }
 
-bool procfs_mapping(int pid, uint64_t address, struct procfs_mapping *mapping)
+bool procfs_mapping(int pid, uint64_t address, const char *prefix, struct procfs_mapping *mapping)
 {
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%d/maps", pid);
@@ -106,12 +108,14 @@ bool procfs_mapping(int pid, uint64_t address, struct procfs_mapping *mapping)
     char *line = NULL;
     size_t capacity;
     *mapping = (struct procfs_mapping){0};
-    while (mapping->end <= address && getline(&line, &capacity, maps) > 0) {
+    while (!mapping->path && (!address || mapping->end <= address) &&
+           getline(&line, &capacity, maps) > 0) {
         char *at;
         mapping->start = strtoull(line, &at, 16);
         mapping->end = strtoull(at + 1, &at, 16);
         const char *name = strchr(at, '/');
-        if (!name || address < mapping->start || address >= mapping->end)
+        if (!name || !text_starts_with(name, prefix) ||
+            (address && (address < mapping->start || address >= mapping->end)))
             continue;
         size_t length = strcspn(name, "\n");
         mapping->is_deleted = strstr(name, DELETED "\n") != NULL;
@@ -119,5 +123,6 @@ bool procfs_mapping(int pid, uint64_t address, struct procfs_mapping *mapping)
     }
     free(line);
     fclose(maps);
+    errno = 0;
     return mapping->path != NULL;
 }

@@ -27,7 +27,8 @@ struct procfs_mapping {
     bool is_deleted;
 };
 
-/* The mapping of a file that holds `address`. */
-bool procfs_mapping(int pid, uint64_t address, struct procfs_mapping *mapping);
+/* The first mapping of a file whose path starts with `prefix`, and that holds `address` unless that
+ * is 0. If there is none, errno is 0 or says why the list cannot be read. */
+bool procfs_mapping(int pid, uint64_t address, const char *prefix, struct procfs_mapping *mapping);
 
 #endif

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "launch/clocks.h"
 #include "pyshim/time.h"
 
 /* A smaller difference is the time between the two readings. */
@@ -23,6 +24,7 @@ void recording_init(struct recording *recording, bool keeps_source)
         .sources = python_sources_new(keeps_source),
     };
     gethostname(recording->host, sizeof recording->host - 1);
+    recording->times_kernel = clocks_may_time_kernel();
     recording_set_clock(recording);
 }
 

@@ -14,6 +14,7 @@ struct recording {
     struct heap **heaps;    /* stb_ds array */
     int64_t unix_offset_ns; /* from CLOCK_MONOTONIC to the Unix epoch */
     int64_t ended_drift_ns; /* left by processes too short to steer their own weights */
+    bool times_kernel;
     char host[256];
     struct image **watched; /* stb_ds array: those recorded with --wall */
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "capture/procfs.h"
 #include "launch/session.h"
 #include "wire_build.h"
 
@@ -18,30 +19,25 @@
 /* A profiled process's shared memory bears its session's name. */
 static bool find_session(int pid, struct session *session, struct error *error)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return errno == ENOENT
-                   ? error_set(error, "there is no process %d", pid)
-                   : error_set(error, "cannot look at process %d: %m; only its owner may", pid);
-    /* The folder keeps its owner, unlike its files, when a process makes itself undumpable. */
-    *strrchr(path, '/') = '\0';
-    struct stat status;
-    *session = (struct session){.owner = stat(path, &status) == 0 ? status.st_uid : 0};
-    char *line = NULL;
-    size_t capacity;
-    while (!session->name && getline(&line, &capacity, maps) > 0) {
-        const char *label = strstr(line, "/memfd:" SESSION_LABEL_PREFIX);
-        session->name = label ? strtoull(strchr(label, '-') + 1, NULL, 16) : 0;
+    struct procfs_mapping mapping;
+    if (!procfs_mapping(pid, 0, "/memfd:" SESSION_LABEL_PREFIX, &mapping)) {
+        if (errno == ENOENT)
+            return error_set(error, "there is no process %d", pid);
+        if (errno)
+            return error_set(error, "cannot look at process %d: %m; only its owner may", pid);
+        return error_set(error,
+                         "process %d is not profiled: start it with LD_PRELOAD=libpyshim.so or "
+                         "`pyshim record`, and PYSHIM_PAUSED=1 to sample only on demand",
+                         pid);
     }
-    free(line);
-    fclose(maps);
-    return session->name ||
-           error_set(error,
-                     "process %d is not profiled: start it with LD_PRELOAD=libpyshim.so or "
-                     "`pyshim record`, and PYSHIM_PAUSED=1 to sample only on demand",
-                     pid);
+    /* The folder keeps its owner, unlike its files, when a process makes itself undumpable. */
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%d", pid);
+    struct stat status;
+    *session = (struct session){.name = strtoull(strchr(mapping.path, '-') + 1, NULL, 16),
+                                .owner = stat(folder, &status) == 0 ? status.st_uid : 0};
+    free(mapping.path);
+    return true;
 }
 
 /* Returns the connection, on which the answer will come, or -1. */

@@ -89,7 +89,7 @@ static void finish(struct worker *worker, const struct job *job)
                   strerror(perf_refusal()));
         profile_note(profile, note.text);
     }
-    if (!clocks_may_time_kernel())
+    if (!worker->recording.times_kernel)
         profile_note(profile, CLOCKS_KERNEL_UNTIMED);
     if (!job->is_last)
         profile_note(profile, "the reader was told to stop while the program still ran");
