@@ -10,6 +10,7 @@ from harness import PYTHON, QUICK, RATE, table
 from profilers import PYSHIM_PRELOAD, SAMPLERS, Profile, bare, installed, number_after, pyshim, spin
 
 SECONDS = 3 if QUICK else 30
+ROUNDS = 1 if QUICK else 3
 PEER_SECONDS = 1 if QUICK else 5
 # Stopped at each sample for most of a period, the program takes many times as long.
 PY_SPY_SHARE = 0.2
@@ -26,8 +27,16 @@ def floor(seconds: float, threads: int = 1) -> Profile:
 
 
 def rows() -> Iterator[list[str]]:
-    baseline = bare(PYTHON, spin(SECONDS))
-    least = floor(SECONDS)
+    # The host's own interrupts vary by a tenth of the floor from run to run, so each of these
+    # three is the median of its rounds.
+    rounds = [
+        (bare(PYTHON, spin(SECONDS)), floor(SECONDS), pyshim(PYTHON, spin(SECONDS)))
+        for _ in range(ROUNDS)
+    ]
+    baseline, least, ours = (
+        sorted(profiles, key=lambda profile: profile.cpu_s)[ROUNDS // 2]
+        for profiles in zip(*rounds, strict=True)
+    )
     least_us = cost_us(least, baseline)
 
     def row(name: str, seconds: float, profile: Profile, baseline: Profile) -> list[str]:
@@ -44,7 +53,7 @@ def rows() -> Iterator[list[str]]:
         ]
 
     yield row("Empty handler: the floor", SECONDS, least, baseline)
-    yield row("pyshim", SECONDS, pyshim(PYTHON, spin(SECONDS)), baseline)
+    yield row("pyshim", SECONDS, ours, baseline)
     baselines: dict[tuple[object, float], Profile] = {}
     for peer in installed(PYSHIM_PRELOAD, *SAMPLERS):
         seconds = PEER_SECONDS * (PY_SPY_SHARE if peer.program == "py-spy" else 1)

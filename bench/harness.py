@@ -53,6 +53,7 @@ class Run:
 def start(
     *command: Word,
     env: Mapping[str, Word] | None = None,
+    stdin: int = subprocess.DEVNULL,
     stdout: int | IO[bytes] = subprocess.PIPE,
     stderr: int | IO[bytes] | None = None,
 ) -> subprocess.Popen[str]:
@@ -61,7 +62,7 @@ def start(
         [str(word) for word in command],
         cwd=SCRATCH,
         env=os.environ | {name: str(value) for name, value in (env or {}).items()},
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=stdout,
         stderr=stderr,
         text=True,

@@ -6,8 +6,10 @@ from pathlib import Path
 from harness import PYTHON, QUICK, WORKLOADS, Word, build, medians, run, shim_env, table
 from profilers import MEMRAY, OUTPUT, Profile, Profiler, bare, installed, number_after, pyshim
 
-ROUNDS = 1 if QUICK else 7
-PROGRAMS = ["small_objects", "temporaries", "trees", "documents", "buffers", "growing_heap"]
+ROUNDS = 1 if QUICK else 5
+TIMES = 1 if QUICK else 4  # long enough for start-up to fade
+JOBS = ["syntax_trees", "word_index", "records", "documents"]
+LOOPS = ["small_objects", "temporaries", "trees", "buffers", "growing_heap"]
 
 
 def scalene(python: Path, arguments: Sequence[Word]) -> Profile:
@@ -27,20 +29,26 @@ def resident_mib(profile: Profile) -> float:
 
 
 def own_row(program: str) -> list[str]:
-    arguments: list[Word] = [WORKLOADS / "allocate.py", program]
+    arguments: list[Word] = [WORKLOADS / "allocate.py", program, TIMES]
+    empty_hook = build("empty_hook.c", "empty_hook.so")
     alone = bare(PYTHON, arguments)
-    pairs = [
-        (pyshim(PYTHON, arguments), pyshim(PYTHON, arguments, MEMORY=1)) for _ in range(ROUNDS)
+    rounds = [
+        (
+            pyshim(PYTHON, arguments),
+            pyshim(PYTHON, [*arguments, empty_hook]),
+            pyshim(PYTHON, arguments, MEMORY=1),
+        )
+        for _ in range(ROUNDS)
     ]
-    cpu, memory = ([pair[side] for pair in pairs] for side in (0, 1))
+    cpu, floor, memory = map(list, zip(*rounds, strict=True))
 
-    def added(cost: Callable[[Profile], float]) -> str:
-        return f"{fastest(memory, cost) / fastest(cpu, cost) - 1:+.1%}"
+    def added(profiles: list[Profile], cost: Callable[[Profile], float]) -> str:
+        return f"{fastest(profiles, cost) / fastest(cpu, cost) - 1:+.1%}"
 
     return [
         *(program, f"{alone.run.wall_s:.2f}"),
-        *(added(lambda one: one.run.wall_s), added(lambda one: one.run.own_cpu_s)),
-        added(lambda one: one.run.cpu_s),
+        *(added(profiles, lambda one: one.run.wall_s) for profiles in (floor, memory)),
+        added(memory, lambda one: one.run.cpu_s),
         f"{resident_mib(alone):.0f}",
         f"{max(map(resident_mib, memory)) - resident_mib(alone):+.1f}",
         *(f"{memory[-1].bytes / 1024:.0f}", str(sum(one.lost for one in memory))),
@@ -48,7 +56,7 @@ def own_row(program: str) -> list[str]:
 
 
 def peer_cells(program: str, peers: list[Profiler]) -> Iterator[str]:
-    arguments: list[Word] = [WORKLOADS / "allocate.py", program]
+    arguments: list[Word] = [WORKLOADS / "allocate.py", program, 1]
     for peer in peers:
         alone, profile = bare(peer.python, arguments), peer.profile(peer.python, arguments)
         yield f"{profile.run.wall_s / alone.run.wall_s - 1:+.0%}"
@@ -77,10 +85,10 @@ def memray_all(python: Path, arguments: Sequence[Word]) -> Profile:
 table(
     f"What --memory adds to CPU mode, the fastest of {ROUNDS} runs each",
     [
-        *("Program", "Bare, s", "Time", "The program's CPU", "With the reader's"),
+        *("Program", "Bare, s", "An empty hook", "Time", "CPU, with the reader's"),
         *("Bare resident, MiB", "Added to bare", "Capture, KiB", "Lost"),
     ],
-    map(own_row, PROGRAMS),
+    map(own_row, JOBS + LOOPS),
 )
 table("A tight loop of malloc(64) and free", ["Run", "A pair, ns", "Added"], loop_rows())
 PEERS = installed(
@@ -91,5 +99,5 @@ PEERS = installed(
 table(
     "What the peers add to a bare run. Without its further option, memray sees no small objects",
     ["Program", *(title for peer in PEERS for title in (peer.name, "Output, KiB"))],
-    ([program, *peer_cells(program, PEERS)] for program in (["trees"] if QUICK else PROGRAMS)),
+    ([program, *peer_cells(program, PEERS)] for program in JOBS[: 1 if QUICK else None]),
 )

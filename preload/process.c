@@ -225,6 +225,7 @@ static bool start(struct launch_failure *failure)
     shim.period_ns = settings.period_ns;
     waits_choose(settings.wall);
     shim.wants_perf = settings.clock != SETTINGS_CLOCK_TIMER;
+    shim.needs_perf = settings.clock == SETTINGS_CLOCK_PERF;
     shim.times_kernel = clocks_may_time_kernel();
     start_ns = time_now_ns(CLOCK_MONOTONIC);
     channel_describe(program_arguments());

@@ -37,6 +37,20 @@ def test_kernel_time_keeps_its_place_after_the_timer_has_slowed_down(lab, python
 
 
 @pythons("system")
+@pytest.mark.parametrize("clock", ["auto", "perf"])
+def test_a_restless_thread_does_without_perf_unless_that_is_asked_for(lab, python, clock):
+    capture = lab.preload(python, WORKLOADS / "restless.py", env={"PYSHIM_CLOCK": clock})
+    truth = json.loads(capture.result.stdout)
+    total = truth.pop("total")
+    assert capture.stacks.weight() / 1e6 == pytest.approx(total, rel=0.02)
+    assert capture.stacks.share("arithmetic (") == pytest.approx(
+        truth["arithmetic"] / total, abs=0.02
+    )
+    assert capture.info["perf_samples"] > 1500
+    assert (capture.info["timer_samples"] > 30) == (clock == "auto")
+
+
+@pythons("system")
 @pytest.mark.parametrize("rate", [97, 5000])
 def test_the_rate_sets_the_number_of_samples_and_not_their_total(lab, python, rate):
     code = "from burn import burn; print(burn(1.5))"

@@ -3,6 +3,8 @@
  * call or page fault returns. Until the perf event runs, the timer stands for user time too. */
 #include "signal/clock.h"
 
+#include <sys/resource.h>
+
 #include "pyshim/drift.h"
 #include "signal/arch.h"
 #include "signal/sample.h"
@@ -21,6 +23,12 @@
 #define CALM_PARTS 40
 #define CALM_NS ((int64_t)TIME_SECOND)
 #define CALM_MAX_NS (CALM_NS + 2 * CALM_PARTS * (int64_t)DRIFT_TICK_NS)
+
+/* The kernel sets a perf event's timer at each context switch, which in a virtual machine costs a
+ * sixth of a sample. A thread that switches this often, in a period and in a millisecond, does
+ * without. It is too restless to fall into step with the ticks. */
+#define RESTLESS_SWITCHES 8
+#define JUDGE_INTERVAL_NS (64 * TIME_MS)
 
 /* Of CPU time, between a paused thread's looks at whether it still is. */
 #define RESTING_INTERVAL_NS (100 * TIME_MS)
@@ -75,10 +83,10 @@ static void rebase(struct clock_state *clock)
     clock->drift_ns = 0;
 }
 
-static void ask_for_perf(struct thread *thread)
+static void want_perf(struct thread *thread, bool is_wanted)
 {
-    thread->clock.perf = CLOCK_PERF_ASKED;
-    atomic_store(&thread->slot->perf_wanted, thread->id.serial);
+    thread->clock.perf = is_wanted ? CLOCK_PERF_ASKED : CLOCK_PERF_NONE;
+    atomic_store(&thread->slot->perf_wanted, is_wanted ? thread->id.serial : 0);
 }
 
 /* The reader opens the perf event when the pause ends, and its first signal wakes the thread. */
@@ -87,7 +95,7 @@ static bool rest(struct thread *thread)
     thread->clock.is_resting = true;
     thread->clock.is_slow = false;
     if (shim.wants_perf)
-        ask_for_perf(thread);
+        want_perf(thread, true);
     return set_timer(&thread->clock,
                      atomic_load(&shim.shared->needs_no_timer) ? 0 : RESTING_INTERVAL_NS);
 }
@@ -242,6 +250,32 @@ static void pace_timer(struct clock_state *clock, uint64_t user_ns, uint64_t ker
     clock->is_slow = is_slow;
 }
 
+static void judge_switches(struct clock_state *clock)
+{
+    uint64_t now_ns = clock->charged_ns + (uint64_t)clock->drift_ns;
+    if (clock->judged_ns && now_ns - clock->judged_ns < JUDGE_INTERVAL_NS)
+        return;
+    struct rusage usage;
+    usage.ru_nvcsw = usage.ru_nivcsw = 0;
+    arch_syscall(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0);
+    uint64_t switches = advance(&clock->switches, (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw));
+    uint64_t span_ns = shim.period_ns < TIME_MS ? shim.period_ns : TIME_MS;
+    uint64_t limit = clock->is_restless ? RESTLESS_SWITCHES / 2 : RESTLESS_SWITCHES;
+    clock->is_restless = switches * span_ns > limit * advance(&clock->judged_ns, now_ns);
+}
+
+/* Not at the thread's start: most short or idle threads never need an event. */
+static void choose_clock(struct thread *thread)
+{
+    struct clock_state *clock = &thread->clock;
+    if (!shim.needs_perf)
+        judge_switches(clock);
+    if (clock->is_restless == (clock->perf == CLOCK_PERF_NONE))
+        return;
+    want_perf(thread, !clock->is_restless);
+    sample_wake_reader(time_now_ns(CLOCK_MONOTONIC));
+}
+
 static void handle_tick(struct thread *thread, const ucontext_t *context)
 {
     struct clock_state *clock = &thread->clock;
@@ -251,18 +285,14 @@ static void handle_tick(struct thread *thread, const ucontext_t *context)
     uint64_t user_value_ns = charge_ticks(clock, clock->perf < CLOCK_PERF_SEEN ? user_ns : 0);
     uint64_t kernel_value_ns = place_kernel(clock, charge_ticks(clock, kernel_ns), context);
     measure_drift(clock);
-    pace_timer(clock, user_ns, kernel_ns);
     take_tick(thread, WIRE_USER_TICK, user_value_ns, &clock->user_credit_ns, context);
     if (shim.times_kernel)
         take_tick(thread, WIRE_KERNEL, kernel_value_ns, &clock->kernel_credit_ns, context);
 
     sample_prepare_ring(thread);
-
-    /* Not at the thread's start: most short or idle threads never need an event. */
-    if (clock->perf == CLOCK_PERF_NONE && shim.wants_perf) {
-        ask_for_perf(thread);
-        sample_wake_reader(time_now_ns(CLOCK_MONOTONIC));
-    }
+    if (shim.wants_perf)
+        choose_clock(thread);
+    pace_timer(clock, user_ns, kernel_ns);
 }
 
 static void handle_perf(struct thread *thread, const ucontext_t *context)

@@ -9,7 +9,7 @@
 struct thread;
 
 enum clock_perf {
-    CLOCK_PERF_NONE,
+    CLOCK_PERF_NONE, /* signals from one that is not closed yet are ignored */
     CLOCK_PERF_ASKED,
     CLOCK_PERF_SEEN, /* it signals, but the ticks so far still cover the present */
     CLOCK_PERF_RUNNING,
@@ -27,7 +27,9 @@ struct clock_state {
     int64_t calm_ns;      /* user time, less kernel time many times over: see pace_timer */
     uint64_t unplaced_ns; /* kernel time that the slow timer has counted without its stack */
     bool is_slow;
-    uint32_t skips; /* samples still to skip after a long walk */
+    bool is_restless;             /* see judge_switches */
+    uint64_t judged_ns, switches; /* the precise clock and the count when it last did */
+    uint32_t skips;               /* samples still to skip after a long walk */
 };
 
 /* Starts the calling thread's CPU timer. `is_new` says that its clocks began at zero just now. */

@@ -16,7 +16,7 @@ struct process {
     struct shared *shared; /* NULL while this process is not profiled */
     int pid;               /* differs from getpid() in a child of vfork or of a raw clone */
     uint64_t period_ns;
-    bool wants_perf;
+    bool wants_perf, needs_perf;    /* the second: also where it costs more than it is worth */
     _Atomic int64_t ended_drift_ns; /* see clock_end */
     bool wants_wall;
     bool times_kernel;

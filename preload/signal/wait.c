@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "pyshim/drift.h"
 #include "signal/dispatch.h"
 #include "signal/sample.h"
 
@@ -16,9 +17,6 @@
 /* The threshold is set anew after this many stacks, or the time for them. */
 #define WINDOW 64
 #define OVERLOAD_MAX 8
-
-/* A wait for the GIL that lasts this many periods is blamed on the CPU samples of its holders. */
-#define PERIODS_TO_BLAME 3
 
 /* No call that sleeps and is woken returns sooner. */
 #define SLOW_CALL_NS 2000
@@ -172,9 +170,10 @@ void wait_begin(struct wait_call *call)
         call->kind = is_gil(call->lock) ? WAIT_GIL : call->kind;
         int64_t due_in_ns = (int64_t)GET(threshold_ns);
         due_in_ns = wait->left_ns[call->kind] < due_in_ns ? wait->left_ns[call->kind] : due_in_ns;
-        /* In a busy process, every core would otherwise write the GIL's bucket at every wait. */
+        /* A longer wait for the GIL is blamed on its holders' CPU samples. In a busy process that
+         * keeps every core from writing to the bucket at every wait. */
         call->is_announced =
-            call->kind != WAIT_GIL || due_in_ns < PERIODS_TO_BLAME * (int64_t)shim.period_ns;
+            call->kind != WAIT_GIL || due_in_ns < drift_step_ns(2 * shim.period_ns);
         if (call->is_announced)
             join_bucket(call->lock, now_ns + due_in_ns);
     }
