@@ -26,6 +26,7 @@ struct withdrawal {
     size_t count;
 };
 
+/* The shim's own list of hooks is spared, since -Bsymbolic leaves it no bindings. */
 static uintptr_t pass_by(struct binding binding, const void *argument)
 {
     const struct withdrawal *withdrawal = argument;

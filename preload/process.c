@@ -34,7 +34,6 @@ extern void *__libc_stack_end; /* NOLINT: the loader's name for it */
 static struct session session;
 static uint64_t start_ns;
 static _Thread_local struct shared_spawn *forking;
-_Thread_local bool process_ends_at_fork;
 
 bool process_is_profiled(void)
 {
@@ -165,14 +164,6 @@ void process_exit(void)
     finish(true);
 }
 
-static void in_forked_parent(void)
-{
-    int saved = errno;
-    if (process_ends_at_fork)
-        finish(false);
-    errno = saved;
-}
-
 static void at_exit(int status, void *unused)
 {
     (void)unused;
@@ -229,7 +220,7 @@ static bool start(struct launch_failure *failure)
     shim.times_kernel = clocks_may_time_kernel();
     start_ns = time_now_ns(CLOCK_MONOTONIC);
     channel_describe(program_arguments());
-    pthread_atfork(before_fork, in_forked_parent, in_forked_child);
+    pthread_atfork(before_fork, NULL, in_forked_child);
     /* Unlike atexit and destructors, this runs after the libraries' own destructors. */
     on_exit(at_exit, NULL);
     if (join((uintptr_t)__libc_stack_end, settings_start_paused(&settings))) {

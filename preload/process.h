@@ -14,9 +14,6 @@ bool process_is_profiled(void);
 /* Keeps the reader from ending before the child `pid` has had time to greet it. */
 void process_expect_child(int pid);
 
-/* Set by a thread that will end the process as soon as it has forked. */
-extern _Thread_local bool process_ends_at_fork;
-
 void process_before_exec(void);
 void process_after_exec(void);
 

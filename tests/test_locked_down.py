@@ -62,6 +62,15 @@ def test_program_that_drops_privileges(lab):
     assert_true_shares(capture)
 
 
+@pytest.mark.parametrize("then", ["pass", "os.fork() and sys.exit(os.wait()[1])"])
+def test_a_process_that_cannot_wake_its_reader_loses_nothing(lab, then):
+    code = f"import os, sys, time\nos.setuid(65534)\n{then}\nsource = open(os.__file__).read()\n"
+    code += "while time.process_time() < 1.5: compile(source, '', 'exec')"
+    capture = lab.preload(find_python(), "-c", code, env={"PYSHIM_RATE": 5000}, root=True)
+    info = json.loads(lab.pyshim("info", capture.path, "--json", root=True).stdout)
+    assert info["lost"] == 0 and info["samples"] > 6000
+
+
 def test_program_that_forbids_inspection(lab):
     assert_true_shares(run_phases(lab, [], "import ctypes; ctypes.CDLL(None).prctl(4, 0)"))
 

@@ -63,6 +63,7 @@ struct shared {
     /* While the reader sleeps, one SIGURG to `bell_pid` wakes it. The deadline keeps a dead
      * reader's process id from being signalled. */
     _Atomic int32_t bell_pid;
+    _Atomic uint32_t bell_is_refused; /* the process has not been allowed to send it */
     _Atomic uint64_t bell_until_ns;
 
     struct shared_spawn spawns[SHARED_SPAWNS];

@@ -81,6 +81,7 @@ static void rebase(struct clock_state *clock)
     read_ticks(clock, &before_ns, &before_ns);
     clock->charged_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
     clock->drift_ns = 0;
+    clock->unplaced_ns = 0;
 }
 
 static void want_perf(struct thread *thread, bool is_wanted)

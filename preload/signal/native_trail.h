@@ -49,15 +49,17 @@ static inline void trail_note(struct native_trail *trail, struct trail_read read
     trail->fresh[at].mark = mark;
 }
 
-/* Passes the kept reads below a return address. Returns whether the next one is that very read. */
+/* Passes the kept reads that come before a return address. Returns whether the next is that one.
+ * Only return addresses are in order: a frame pointer may have been read from another stack. */
 static inline bool trail_meets(struct native_trail *trail, struct trail_read read)
 {
-    const struct trail_read *end = trail->reads + TRAIL_KEPT;
-    const struct trail_read *at = end - trail->ahead;
-    while (at < end && at->address < read.address)
+    uint32_t at = TRAIL_KEPT - trail->ahead;
+    while (at < TRAIL_KEPT &&
+           (trail->reads[at].address < read.address || trail->marks[at].callers == TRAIL_NO_FRAME))
         at++;
-    trail->ahead = (uint32_t)(end - at);
-    return at < end && at->address == read.address && at->value == read.value;
+    trail->ahead = TRAIL_KEPT - at;
+    return at < TRAIL_KEPT && trail->reads[at].address == read.address &&
+           trail->reads[at].value == read.value;
 }
 
 /* After trail_meets. Returns how many frames follow if the rest is as it was and they are at most

@@ -25,6 +25,18 @@ struct asyncio_loop {
     uint32_t runner;   /* the frame that runs it, counted from the leaf */
 };
 
+/* Whether a file is in asyncio's folder: a program may have a Runner.run of its own. */
+static inline bool asyncio_has_file(struct python_text file)
+{
+    static const char folder[] = "asyncio/";
+    size_t matched = 0;
+    for (size_t i = 0; i < file.shape.length && folder[matched]; i++) {
+        char letter = (char)peek_byte((uintptr_t)file.data, (ptrdiff_t)(i * file.shape.width));
+        matched = letter == folder[matched] ? matched + 1 : letter == folder[0];
+    }
+    return !folder[matched];
+}
+
 /* Its object is 0 unless the frame runs a loop. */
 static inline struct asyncio_loop asyncio_loop_in(const struct python_layout *layout,
                                                   const struct python_chain *chain, uint32_t runner)

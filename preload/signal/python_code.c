@@ -103,10 +103,10 @@ static int define(struct python_codes *codes, const struct python_runtime *runti
     at = append(at, file.data, python_text_size(file));
     append(at, part.from.at, lines_size);
     ring_commit(ring);
-    if (layout->generator_frame && python_text_is(name, ASYNCIO_RUN_FOREVER))
-        codes->runners[0] = code;
-    if (layout->generator_frame && python_text_is(name, ASYNCIO_RUNNER))
-        codes->runners[1] = code;
+    for (int i = 0; layout->generator_frame && i < 2; i++)
+        if (python_text_is(name, i ? ASYNCIO_RUNNER : ASYNCIO_RUN_FOREVER) &&
+            asyncio_has_file(file))
+            codes->runners[i] = code;
     codes->redefinitions += codes->slots[number].code != 0;
     codes->slots[number] = (struct python_slot){code, python_deaths_at(code), codes->sample,
                                                 part.start, part.end < count ? part.end : count};

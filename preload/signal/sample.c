@@ -169,5 +169,5 @@ void sample_wake_reader(uint64_t now_ns)
         return;
     int reader = atomic_exchange(&shared->bell_pid, 0);
     if (reader > 0 && now_ns < atomic_load(&shared->bell_until_ns))
-        arch_syscall(SYS_kill, reader, SIGURG, 0, 0);
+        atomic_store(&shared->bell_is_refused, arch_syscall(SYS_kill, reader, SIGURG, 0, 0) != 0);
 }

@@ -1,6 +1,7 @@
 #include "capture/drain.h"
 
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -14,8 +15,13 @@
 /* Between passes. A filling ring, a new thread or an exit cuts the sleep short. */
 #define SLEEP_MS 400
 #define SHORT_SLEEP_MS 5
-#define WALL_SLEEP_MS 25    /* each pass is also a look at the threads that stand still */
-#define MEMORY_SLEEP_MS 100 /* or at the resident size */
+#define WALL_SLEEP_MS 25 /* each pass is also a look at the threads that stand still */
+
+/* For the resident size, and for a process that cannot wake us. A young one may have lost that
+ * power without knowing it yet. */
+#define WATCHFUL_SLEEP_MS 100
+#define YOUNG_NS TIME_SECOND
+#define COLD_SAMPLES 25 /* whose copies of the stack a ring has room for */
 
 /* How long a child may take to greet once its parent has ended, and a new image after exec. */
 #define SPAWN_WAIT_NS TIME_SECOND
@@ -147,14 +153,24 @@ static void answer_root(struct drain *drain)
     }
 }
 
-static int peer_sleep_ms(const struct peer *peer, bool is_busy)
+/* Not from another PID namespace, nor once it has given up the reader's user. */
+static bool can_wake_us(const struct peer *peer)
 {
-    /* A process in another PID namespace cannot wake us, so its rings are read more often. */
-    if (is_busy && peer->pid != peer->hello.pid)
-        return SHORT_SLEEP_MS;
+    return peer->pid == peer->hello.pid && (peer->uid == geteuid() || peer->uid == 0) &&
+           !atomic_load(&peer->shared->bell_is_refused);
+}
+
+static int peer_sleep_ms(const struct drain *drain, const struct peer *peer, bool is_busy)
+{
+    bool has_memory = atomic_load(&peer->shared->memory.is_on);
+    bool is_young = drain->now_ns < peer->hello.time_ns + YOUNG_NS;
+    uint64_t sleep_ms =
+        is_young || !can_wake_us(peer) || (is_busy && has_memory) ? WATCHFUL_SLEEP_MS : SLEEP_MS;
     if (peer->hello.wants_wall)
-        return is_busy ? WALL_SLEEP_MS : 2 * WALL_SLEEP_MS;
-    return is_busy && atomic_load(&peer->shared->memory.is_on) ? MEMORY_SLEEP_MS : SLEEP_MS;
+        sleep_ms = is_busy ? WALL_SLEEP_MS : 2 * WALL_SLEEP_MS;
+    if (is_busy && !can_wake_us(peer))
+        sleep_ms = has_memory ? 0 : MIN(sleep_ms, COLD_SAMPLES * peer->hello.period_ns / TIME_MS);
+    return (int)MAX(sleep_ms, SHORT_SLEEP_MS);
 }
 
 /* Returns how long to sleep. */
@@ -176,12 +192,13 @@ static int pass(struct drain *drain)
             end_peer(drain, i);
             continue;
         }
-        int wanted_ms = peer_sleep_ms(peer, serve(drain, peer));
+        int wanted_ms = peer_sleep_ms(drain, peer, serve(drain, peer));
         sleep_ms = wanted_ms < sleep_ms ? wanted_ms : sleep_ms;
         is_any_alive |= !peer->is_dead && (peer->pidfd >= 0 || !peer->is_exiting);
     }
     if (drain->root_waits)
         answer_root(drain);
+    worker_end_pass(drain->worker);
     return is_any_alive ? sleep_ms : SHORT_SLEEP_MS;
 }
 
@@ -203,7 +220,7 @@ static void sleep_for(struct drain *drain, int sleep_ms)
     arrput(drain->polled, ((struct pollfd){drain->signals, POLLIN, 0}));
     door_watch(&drain->door, &drain->polled);
     if (poll(drain->polled, arrlenu(drain->polled), sleep_ms) < 0)
-        usleep(SLEEP_MS * 1000 / 4);
+        usleep(WATCHFUL_SLEEP_MS * 1000);
     for (size_t i = 0; i < count; i++) {
         struct peer *peer = drain->peers[i];
         peer->is_dead |= peer->pidfd >= 0 ? drain->polled[i].revents : !procfs_is_alive(peer->pid);

@@ -11,6 +11,8 @@ enum job_kind {
     JOB_RECORDS,
     /* Ends a pass over the peer's rings. With `is_last`, new unwind rules would come too late. */
     JOB_TOTALS,
+    /* Ends a pass over all peers. */
+    JOB_PASS,
     /* The process waits until its samples are on disk. With `is_last`, no other one runs on. */
     JOB_EXITING,
     /* The worker frees the peer, or with `is_last` keeps it for JOB_FINISH. */

@@ -16,9 +16,8 @@
 
 /* With the drain's sleep, this bounds what a killed reader loses to under a second. */
 #define FLUSH_INTERVAL_NS (350 * TIME_MS)
-#define FLUSH_DELAY_MAX_NS                                                                         \
-    (100 * TIME_MS) /* in the hope of a pass that wakes the worker anyway                          \
-                     */
+/* A flush waits this long for the end of a pass, which wakes the worker anyway. */
+#define FLUSH_DELAY_MAX_NS (100 * TIME_MS)
 #define BACKLOG_BYTES_MAX (256U << 20)
 
 /* A thread can be interrupted in a sample while others unload libraries. */
@@ -28,6 +27,7 @@ struct worker {
     pthread_t thread;
     struct queue jobs;
     atomic_size_t backlog_bytes;
+    bool is_in_pass; /* the drain's */
     int root_pid;
     struct recording recording;
     struct sink sink;
@@ -43,7 +43,14 @@ struct job *worker_job(enum job_kind kind, struct peer *peer, size_t size)
 void worker_give(struct worker *worker, struct job *job)
 {
     atomic_fetch_add(&worker->backlog_bytes, sizeof *job + job->size);
+    worker->is_in_pass = job->kind != JOB_PASS;
     queue_put(&worker->jobs, &job->item);
+}
+
+void worker_end_pass(struct worker *worker)
+{
+    if (worker->is_in_pass)
+        worker_give(worker, worker_job(JOB_PASS, NULL, 0));
 }
 
 void worker_note(struct worker *worker, const char *text)
@@ -118,6 +125,8 @@ static void do_job(struct worker *worker, const struct job *job)
             space_publish(job->peer->image);
         space_forget(job->peer->image, SPACES_KEPT);
         break;
+    case JOB_PASS:
+        break;
     case JOB_EXITING:
         let_exit(worker, job);
         break;
@@ -147,7 +156,7 @@ static void *run(void *argument)
         struct job *job =
             queue_take(&worker->jobs, has_more ? flush_ns + FLUSH_DELAY_MAX_NS : QUEUE_FOREVER);
         uint64_t now_ns = time_now_ns(CLOCK_MONOTONIC);
-        bool ends_pass = job && job->kind == JOB_TOTALS;
+        bool ends_pass = job && job->kind == JOB_PASS;
         if (job) {
             bool is_final = job->kind == JOB_FINISH;
             do_job(worker, job);

@@ -18,6 +18,9 @@ struct job *worker_job(enum job_kind kind, struct peer *peer, size_t size);
 void worker_give(struct worker *worker, struct job *job);
 void worker_note(struct worker *worker, const char *text);
 
+/* Tells the worker that no job follows for a while, if it has had any since the last time. */
+void worker_end_pass(struct worker *worker);
+
 /* Whether so much is queued that no more should be. */
 bool worker_is_behind(const struct worker *worker);
 

@@ -212,6 +212,9 @@ static void write_samples(struct pprof *pprof)
     for (size_t i = 0; i < arrlenu(analysis->samples); i++) {
         const struct sample *sample = &analysis->samples[i];
         struct group group = {sample->node, analysis->profile->events[sample->event].labels, 0, 0};
+        /* A server would give its scraper a new value for each request. */
+        if (profile_label_is_unnamed_task(analysis->profile, group.labels))
+            group.labels = analysis->profile->labels[group.labels].parent;
         uint32_t id = INDEX_INTERN(&index, groups, group, offsetof(struct group, count));
         groups[id].count++;
         groups[id].value += sample->value;

@@ -3,7 +3,6 @@
 
 #include "analysis/tally.h"
 #include "base/containers.h"
-#include "base/text.h"
 #include "output/view.h"
 
 #define CHAIN_SHOWN_MAX 32
@@ -74,15 +73,6 @@ static void chain_cells(const struct loop_view *view, struct table *table, uint3
     free(chain);
 }
 
-/* 0 outside any task. */
-static string_id task_of(const struct profile *profile, const struct event *event)
-{
-    for (label_id id = event->labels; id; id = profile->labels[id].parent)
-        if (strcmp(profile->strings[profile->labels[id].key], LABEL_TASK) == 0)
-            return profile->labels[id].value;
-    return 0;
-}
-
 /* A row's key is a node or a line, and a task. Those that were given no name share a row. */
 struct task_tally {
     struct tally tasks, nodes; /* the same rows, with these as their members */
@@ -91,9 +81,10 @@ struct task_tally {
 static void add_sample(struct task_tally *tally, const struct profile *profile,
                        const struct sample *sample, uint32_t place, uint32_t node)
 {
-    string_id task = task_of(profile, &profile->events[sample->event]);
-    bool is_named = !text_starts_with(profile->strings[task], "Task-");
-    struct tally_key key = {{place, is_named ? task : UINT32_MAX}};
+    label_id label = profile_label_find(profile, profile->events[sample->event].labels, LABEL_TASK);
+    string_id task = profile->labels[label].value;
+    struct tally_key key = {
+        {place, profile_label_is_unnamed_task(profile, label) ? UINT32_MAX : task}};
     tally_add(&tally->tasks, key, task, sample->value);
     tally_add(&tally->nodes, key, node, sample->value);
 }

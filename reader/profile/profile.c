@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/index.h"
+#include "base/text.h"
 
 struct profile_index {
     struct index strings, modules, sources, functions, places, place_frames, native_frames, stacks,
@@ -173,12 +174,23 @@ void profile_note(struct profile *profile, const char *text)
     }
 }
 
+label_id profile_label_find(const struct profile *profile, label_id labels, const char *key)
+{
+    while (labels && strcmp(profile->strings[profile->labels[labels].key], key) != 0)
+        labels = profile->labels[labels].parent;
+    return labels;
+}
+
 const char *profile_label_value(const struct profile *profile, label_id labels, const char *key)
 {
-    for (; labels; labels = profile->labels[labels].parent)
-        if (strcmp(profile->strings[profile->labels[labels].key], key) == 0)
-            return profile->strings[profile->labels[labels].value];
-    return NULL;
+    label_id found = profile_label_find(profile, labels, key);
+    return found ? profile->strings[profile->labels[found].value] : NULL;
+}
+
+bool profile_label_is_unnamed_task(const struct profile *profile, label_id label)
+{
+    return label && strcmp(profile->strings[profile->labels[label].key], LABEL_TASK) == 0 &&
+           text_starts_with(profile->strings[profile->labels[label].value], "Task-");
 }
 
 void profile_name_frame(struct profile *profile, frame_id frame, place_id place)

@@ -216,6 +216,12 @@ void profile_name_frame(struct profile *profile, frame_id frame, place_id place)
 /* The value of the innermost label with this key, or NULL. */
 const char *profile_label_value(const struct profile *profile, label_id labels, const char *key);
 
+/* The label that has that value, or 0. */
+label_id profile_label_find(const struct profile *profile, label_id labels, const char *key);
+
+/* Whether a label is the number that asyncio gives a task for want of a name. */
+bool profile_label_is_unnamed_task(const struct profile *profile, label_id label);
+
 /* Of a stack's leaf. Entry 0 for a native frame that has no name. */
 static inline const struct function *profile_function_at(const struct profile *profile,
                                                          stack_id stack)

@@ -21,7 +21,7 @@ enum {
 };
 
 /* By then a recorder has written a sample. */
-#define WRITE_DELAY_NS (3 * NS_PER_S / 4)
+#define WRITE_DELAY_NS NS_PER_S
 
 /* It writes a wait that is still going on once a second. */
 #define WAIT_DELAY_NS NS_PER_S

@@ -21,6 +21,7 @@ def timer_interval_ns():
 def arithmetic():
     while timer_interval_ns() <= 1_000_000:
         sum(range(1_000_000))
+        assert time.thread_time() < 30, "the timer never slowed down"
 
 
 def one_long_read():

@@ -56,5 +56,12 @@ async def main():
         await asyncio.create_task(burner(1, 0.005))
 
 
-asyncio.run(main())
+class Runner:
+    """Its method has the name of one of asyncio's."""
+
+    def run(self):
+        asyncio.run(main())
+
+
+Runner().run()
 print(json.dumps(spent))
