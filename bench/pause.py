@@ -37,7 +37,8 @@ def row(label: str, python: Path, frames: int, threads: int = 1) -> list[str]:
 def system_calls() -> list[object]:
     """Counts what lies between a perf clock's signal and its return, late in a run."""
     log = SCRATCH / "strace.log"
-    variables = [f"-E{name}={value}" for name, value in shim_env().items()]
+    # Each stop for strace is a context switch, and so many would turn the perf clock off.
+    variables = [f"-E{name}={value}" for name, value in shim_env(CLOCK="perf").items()]
     run("strace", "-o", log, *variables, PYTHON, *spin(1))
     samples = re.findall(r"si_code=(?:POLL_IN|0x1)\b.*\n((?:.*\n)*?)rt_sigreturn", log.read_text())
     warm = samples[len(samples) // 2 :]

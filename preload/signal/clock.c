@@ -22,7 +22,7 @@
 #define SLOW_INTERVAL_NS (20 * TIME_MS)
 #define CALM_PARTS 40
 #define CALM_NS ((int64_t)TIME_SECOND)
-#define CALM_MAX_NS (CALM_NS + 2 * CALM_PARTS * (int64_t)DRIFT_TICK_NS)
+#define CALM_MAX_NS (CALM_NS + 4 * CALM_PARTS * (int64_t)DRIFT_TICK_NS)
 
 /* The kernel sets a perf event's timer at each context switch, which in a virtual machine costs a
  * sixth of a sample. A thread that switches this often, in a period and in a millisecond, does

@@ -29,10 +29,10 @@ static struct dumped dump_thread(struct image *image, uint32_t slot)
     for (int i = 0; i < LOOKS_MAX && !look.stack; i++)
         look = look_at(image, slot);
     const struct lane *lane = image_lane(image, slot);
-    if (look.is_running && arrlen(lane->last.frames) && lane->last.epoch == lane->epoch &&
+    if (look.is_running && lane->last.stack && lane->last.epoch == lane->epoch &&
         lane->sampled.serial == lane->thread.serial &&
         time_now_ns(CLOCK_MONOTONIC) - lane->sampled_ns < SAMPLE_AGE_MAX_NS)
-        look.stack = arrlast(lane->last.stacks);
+        look.stack = lane->last.stack;
     return (struct dumped){lane->thread_id, look};
 }
 

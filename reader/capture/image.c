@@ -152,9 +152,11 @@ thread_id image_first_thread(struct image *image)
     return id;
 }
 
-bool image_has_time(const struct image *image, uint64_t time_ns)
+bool image_has_time(struct image *image, uint64_t time_ns)
 {
-    return time_ns >= image->peer->hello.time_ns && time_ns <= time_now_ns(CLOCK_MONOTONIC);
+    if (time_ns > image->past_ns)
+        image->past_ns = time_now_ns(CLOCK_MONOTONIC);
+    return time_ns >= image->peer->hello.time_ns && time_ns <= image->past_ns;
 }
 
 /* The kernel and the loader ran before the shim could start a clock. */

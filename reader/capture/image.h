@@ -34,6 +34,7 @@ struct image {
     uint32_t epoch;
     struct peer_totals totals;
     uint64_t seen_ns; /* CPU time in its samples */
+    uint64_t past_ns; /* a moment that is known to have come */
     bool has_start, has_sample, has_noted;
     char root[32];
     struct perf_map *perf_map;
@@ -67,7 +68,7 @@ struct thread *image_thread(struct image *image, struct lane *lane, struct wire_
 thread_id image_first_thread(struct image *image);
 
 /* Whether a record's time lies within the image's life so far. */
-bool image_has_time(const struct image *image, uint64_t time_ns);
+bool image_has_time(struct image *image, uint64_t time_ns);
 
 /* Reads the system's names for the live threads that Python has not named. */
 void image_name_threads(struct image *image);

@@ -4,6 +4,13 @@
 #include "capture/image.h"
 #include "capture/space.h"
 
+#define KNOWN_STACKS 256
+
+struct known_stack {
+    uint64_t hash;
+    stack_id stack;
+};
+
 static bool is_walk_sound(const struct wire_walk *walk, size_t max, size_t last_count)
 {
     return walk->count <= max && walk->end <= WIRE_WALK_BROKEN &&
@@ -31,6 +38,8 @@ static bool is_sound(const struct wire_sample *sample, const struct last_sample 
 #define KEEP_END(array, count, shared)                                                             \
     do {                                                                                           \
         size_t before = arrlenu(array);                                                            \
+        if ((array) && before == (count))                                                          \
+            break;                                                                                 \
         (void)arrsetcap(array, (count) + 1U);                                                      \
         memmove((array) + (count) - (shared), (array) + before - (shared),                         \
                 (shared) * sizeof *(array));                                                       \
@@ -47,6 +56,8 @@ static const void *take_frames(struct last_sample *last, const struct wire_sampl
     KEEP_END(last->native_ids, sample->native.count, sample->native.shared);
     KEEP_END(last->python, sample->python.count, sample->python.shared);
     KEEP_END(last->python_ids, sample->python.count, sample->python.shared);
+    KEEP_END(last->native_hashes, sample->native.count, sample->native.shared);
+    KEEP_END(last->python_hashes, sample->python.count, sample->python.shared);
     memcpy(last->native, native, sent_count(&sample->native) * sizeof *native);
     memcpy(last->python, python, sent_count(&sample->python) * sizeof *python);
     return python + sent_count(&sample->python);
@@ -67,6 +78,7 @@ static struct wire_walk finish(struct last_sample *last, struct space *space,
     walk.shared = 0;
     arrsetlen(last->native, walk.count);
     arrsetlen(last->native_ids, walk.count);
+    arrsetlen(last->native_hashes, walk.count);
     return walk;
 }
 
@@ -86,14 +98,61 @@ static stack_id intern(struct profile *profile, struct last_sample *last, const 
     return count ? last->stacks[count - 1] : 0;
 }
 
+static uint64_t hash_walk(const struct wire_walk *walk, const uint64_t *hashes)
+{
+    return wire_mix(wire_mix(walk->count ? *hashes : 0, walk->omitted),
+                    (uint64_t)walk->cut_at << 16 | walk->end);
+}
+
+/* Covers all that the merge depends on. A frame's id stands for its module too. */
+static uint64_t hash_sample(struct last_sample *last, const struct python_sample *sample)
+{
+    const struct wire_walk *native = &sample->native_walk, *python = &sample->python_walk;
+    for (size_t i = sent_count(native); i-- > 0;)
+        last->native_hashes[i] = wire_mix(
+            wire_mix(i + 1 < native->count ? last->native_hashes[i + 1] : 1, last->native_ids[i]),
+            last->native[i].sp);
+    for (size_t i = sent_count(python); i-- > 0;)
+        last->python_hashes[i] = wire_mix(
+            wire_mix(i + 1 < python->count ? last->python_hashes[i + 1] : 2, last->python_ids[i]),
+            last->python[i].anchor);
+    return wire_mix(wire_mix(3, hash_walk(native, last->native_hashes)),
+                    hash_walk(python, last->python_hashes));
+}
+
+static stack_id merge(struct recording *recording, struct lane *lane,
+                      const struct python_sample *sample)
+{
+    struct last_sample *last = &lane->last;
+    uint64_t hash = hash_sample(last, sample);
+    if (!last->known)
+        last->known = xcalloc(KNOWN_STACKS, sizeof *last->known);
+    struct known_stack *known = &last->known[hash % KNOWN_STACKS];
+    if (known->hash != hash) {
+        python_merge(lane->python, sample, recording->profile, &recording->merged);
+        *known = (struct known_stack){hash, intern(recording->profile, last, recording->merged)};
+    }
+    return known->stack;
+}
+
+static void forget_merges(struct last_sample *last)
+{
+    arrfree(last->frames);
+    arrfree(last->stacks);
+    free(last->known);
+    last->known = NULL;
+    last->stack = 0;
+}
+
 void stack_forget(struct last_sample *last)
 {
     arrfree(last->native);
     arrfree(last->python);
     arrfree(last->native_ids);
     arrfree(last->python_ids);
-    arrfree(last->frames);
-    arrfree(last->stacks);
+    arrfree(last->native_hashes);
+    arrfree(last->python_hashes);
+    forget_merges(last);
 }
 
 stack_id stack_decode(struct image *image, struct lane *lane, const struct wire_sample *sample)
@@ -110,7 +169,7 @@ stack_id stack_decode(struct image *image, struct lane *lane, const struct wire_
     if (last->epoch != recording->profile->epoch) {
         last->epoch = recording->profile->epoch;
         native.shared = python.shared = 0;
-        arrfree(last->frames);
+        forget_merges(last);
     }
     space_frames(image, space, last->native, sent_count(&native), last->native_ids);
     if (!python_frames(lane->python, last->python, sent_count(&python), recording->profile,
@@ -118,11 +177,10 @@ stack_id stack_decode(struct image *image, struct lane *lane, const struct wire_
         return 0;
     struct python_sample stacks = {native,       python,           last->native,
                                    last->python, last->native_ids, last->python_ids};
-    python_merge(lane->python, &stacks, recording->profile, &recording->merged);
 
     uint64_t *counters = image_process(image)->counters;
     counters[COUNTER_COLD] += sample->native.end == WIRE_WALK_COLD;
     counters[COUNTER_NATIVE_CUT] += stacks.native_walk.end != WIRE_WALK_ROOT;
     counters[COUNTER_PYTHON_CUT] += stacks.python_walk.end != WIRE_WALK_ROOT;
-    return intern(recording->profile, last, recording->merged);
+    return last->stack = merge(recording, lane, &stacks);
 }

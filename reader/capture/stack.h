@@ -8,7 +8,7 @@
 struct image;
 struct lane;
 
-/* A ring's last sample, since most of it is in the next one too. All are stb_ds arrays. */
+/* A ring's last sample, since most of it is in the next one too. The lists are stb_ds arrays. */
 struct last_sample {
     struct wire_native_frame *native; /* leaf first */
     struct wire_python_frame *python;
@@ -16,8 +16,11 @@ struct last_sample {
     /* Void in another epoch of the profile. */
     uint32_t epoch;
     frame_id *native_ids, *python_ids;
-    frame_id *frames; /* of both kinds, root first */
-    stack_id *stacks; /* that end in each of those */
+    uint64_t *native_hashes, *python_hashes; /* of each frame and all its callers */
+    stack_id stack;
+    frame_id *frames;          /* of both kinds and root first, as they were last merged */
+    stack_id *stacks;          /* that end in each of those */
+    struct known_stack *known; /* direct-mapped by hash, so that a loop's samples need no merging */
 };
 
 /* Samples that share frames with it then count as damaged. */
