@@ -244,7 +244,7 @@ static void check_instruction(int number, siginfo_t *info, void *context)
     /* What the last sample left must not mislead one that comes many calls and returns later. */
     static unsigned seed = 1;
     trace.steps++;
-    if (trace.stays_warm && rand_r(&seed) % 1000 > trace.steps % 1000)
+    if (trace.stays_warm && (size_t)rand_r(&seed) % 1000 > trace.steps % 1000)
         return;
     sample_warm(registers);
     judge_sample();
