@@ -171,7 +171,7 @@ UNINSTRUMENTED static void through_libc(const void *chain)
     KEEP(chain);
 }
 
-link_function sp_indirect, uses_red_zone, rbx_based, clobbers_fp, no_tables, wrong_tables,
+link_function sp_indirect, uses_red_zone, rbx_based, clobbers_fp, twin, no_tables, wrong_tables,
     ends_chain;
 
 #define CALL_NEXT "add $8, %rdi; call *-8(%rdi)\n"
@@ -188,6 +188,8 @@ __asm__(".pushsection .text\n"
         "mov %rbx, %rsp; .cfi_def_cfa_register %rsp; pop %rbx; .cfi_def_cfa_offset 8\n"
         "ret; .cfi_endproc\n"
         "clobbers_fp: .cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
+        "mov $1, %ebp\n" CALL_NEXT "pop %rbp; .cfi_def_cfa_offset 8; ret; .cfi_endproc\n"
+        "twin: .cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
         "mov $1, %ebp\n" CALL_NEXT "pop %rbp; .cfi_def_cfa_offset 8; ret; .cfi_endproc\n"
         "no_tables: push %rbp; mov %rsp, %rbp\n" CALL_NEXT "pop %rbp; ret\n"
         "wrong_tables: .cfi_startproc; push %rdi\n" CALL_NEXT "pop %rdi; ret; .cfi_endproc\n"
@@ -301,13 +303,6 @@ static void frames_shared_with_the_last_walk_are_true_too(void **unused)
     assert_true(trace.shared > trace.warm / 2);
 }
 
-/* Its frames' return addresses stay where they were, but one of them is another. */
-UNINSTRUMENTED static void plain_twin(const void *chain)
-{
-    NEXT(chain);
-    __asm__ volatile("nop" : : : "rbx", "r12", "r15");
-}
-
 UNINSTRUMENTED static void samples(const void *chain)
 {
     sample_here();
@@ -393,15 +388,15 @@ static void notices_a_change_far_up_a_deep_stack(void **unused)
     size_t shared = 0;
     for (int round = 0; round < 100; round++) {
         for (int i = 0; i < DEPTH; i++)
-            chain[i] = plain;
-        int twin = round % 4 ? DEPTH - 1 : rand_r(&seed) % DEPTH;
-        chain[twin] = plain_twin;
+            chain[i] = clobbers_fp;
+        /* Every frame stays where it was, and only one return address is another. */
+        chain[round % 4 ? DEPTH - 1 : rand_r(&seed) % DEPTH] = twin;
         NEXT(chain);
         size_t leaf = 0;
-        while (sample.frames[leaf].pc - (uint64_t)samples >= 16)
+        while (leaf < 10 && sample.frames[leaf].pc - (uint64_t)chain[DEPTH - 1] >= 16)
             leaf++;
         for (int i = 0; i < DEPTH; i++)
-            assert_in_range(sample.frames[leaf + DEPTH - i].pc - (uint64_t)chain[i], 0, 23);
+            assert_in_range(sample.frames[leaf + DEPTH - 1 - i].pc - (uint64_t)chain[i], 0, 15);
         shared += sample.walk.shared;
     }
     assert_true(shared > 100 * DEPTH / 10);
