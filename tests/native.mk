@@ -8,5 +8,5 @@ $(BUILD)/corpus/elf/plain: tests/fuzz/elf_seed.cpp
 	$(ELF_SEED) -gdwarf-4 -gz -o $(@D)/compressed
 	$(ELF_SEED) -s -o $(@D)/stripped
 
-# The walker reads whatever part of the stack its rules point to, red zones and odd addresses included.
+# The walker reads wherever its rules point, red zones and odd addresses included.
 $(BUILD)/reader/preload/signal/native_%.o: READER_FLAGS += -fno-sanitize=address,alignment
