@@ -1,9 +1,12 @@
 """Sampled time agrees with what the workload measures of itself."""
 
+import contextlib
 import json
+import os
+from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, build, pythons
+from harness import SHIM, WORKLOADS, build, pythons, wait_for
 
 PHASES = ["arithmetic", "short_reads", "long_reads", "page_faults"]
 
@@ -37,17 +40,19 @@ def test_kernel_time_keeps_its_place_after_the_timer_has_slowed_down(lab, python
 
 
 @pythons("system")
-@pytest.mark.parametrize("clock", ["auto", "perf"])
-def test_a_restless_thread_does_without_perf_unless_that_is_asked_for(lab, python, clock):
-    capture = lab.preload(python, WORKLOADS / "restless.py", env={"PYSHIM_CLOCK": clock})
-    truth = json.loads(capture.result.stdout)
-    total = truth.pop("total")
-    assert capture.stacks.weight() / 1e6 == pytest.approx(total, rel=0.02)
-    assert capture.stacks.share("arithmetic (") == pytest.approx(
-        truth["arithmetic"] / total, abs=0.02
-    )
-    assert capture.info["perf_samples"] > 1500
-    assert (capture.info["timer_samples"] > 30) == (clock == "auto")
+def test_a_restless_thread_does_without_perf_until_it_calms_down(lab, python):
+    def has_event():
+        (reader,) = wait_for(lab.readers)
+        with contextlib.suppress(FileNotFoundError):
+            return any("perf" in os.readlink(fd) for fd in Path(f"/proc/{reader}/fd").iterdir())
+
+    env = {"LD_PRELOAD": SHIM, "PYSHIM_OUTPUT": "out"}
+    program = lab.start(python, WORKLOADS / "restless.py", env=env)
+    for expected, then in (True, "trade"), (False, "compute"), (True, "end"):
+        wait_for(lambda expected=expected: has_event() is has_event() is expected)
+        lab.write(then, "")
+    spent = float(program.communicate()[0])
+    assert lab.capture("out").stacks.weight("arithmetic (") / 1e6 == pytest.approx(spent, rel=0.05)
 
 
 @pythons("system")

@@ -30,6 +30,11 @@
 #define RESTLESS_SWITCHES 8
 #define JUDGE_INTERVAL_NS (64 * TIME_MS)
 
+/* On a busy machine the ticks can miss such a thread. At this drift, in steps, it goes back to the
+ * perf event for a while. */
+#define DRIFT_OF_RESTLESS (DRIFT_MAX / 2)
+#define MISSED_INTERVAL_NS TIME_SECOND
+
 /* Of CPU time, between a paused thread's looks at whether it still is. */
 #define RESTING_INTERVAL_NS (100 * TIME_MS)
 
@@ -254,8 +259,13 @@ static void pace_timer(struct clock_state *clock, uint64_t user_ns, uint64_t ker
 static void judge_switches(struct clock_state *clock)
 {
     uint64_t now_ns = clock->charged_ns + (uint64_t)clock->drift_ns;
-    if (clock->judged_ns && now_ns - clock->judged_ns < JUDGE_INTERVAL_NS)
+    if (clock->drift_ns >= DRIFT_OF_RESTLESS * drift_step_ns(shim.period_ns)) {
+        clock->is_restless = false;
+        clock->next_judged_ns = now_ns + MISSED_INTERVAL_NS;
+    }
+    if (now_ns < clock->next_judged_ns)
         return;
+    clock->next_judged_ns = now_ns + JUDGE_INTERVAL_NS;
     struct rusage usage;
     usage.ru_nvcsw = usage.ru_nivcsw = 0;
     arch_syscall(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0);

@@ -27,7 +27,8 @@ struct clock_state {
     int64_t calm_ns;      /* user time, less kernel time many times over: see pace_timer */
     uint64_t unplaced_ns; /* kernel time that the slow timer has counted without its stack */
     bool is_slow;
-    bool is_restless;             /* see judge_switches */
+    bool is_restless; /* see judge_switches */
+    uint64_t next_judged_ns;
     uint64_t judged_ns, switches; /* the precise clock and the count when it last did */
     uint32_t skips;               /* samples still to skip after a long walk */
 };
