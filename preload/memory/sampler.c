@@ -18,6 +18,7 @@
 /* The second takes about 600 samples a second at a busy site, and 3,000 in a busy thread. */
 #define SITE_STRETCH_MIN (16U << 10)
 #define SITE_SHARE 1024
+#define SITE_PROBES 4
 #define THREAD_SAMPLES 2048
 /* This keeps the count of blocks in step with the logarithm of the heap. */
 #define HEAP_SHARE 16384
@@ -93,6 +94,28 @@ static uint64_t weigh_at_site(struct sampler_state *state, struct sampler_site *
     return weight;
 }
 
+/* A line that shared a site with a busier one would be measured as coarsely as that. So a new place
+ * takes over the least busy of a few, with its stream: any stream is fair to whoever comes next. */
+static struct sampler_site *find_site(struct sampler_state *state, uint64_t place)
+{
+    struct sampler_site *idlest = NULL;
+    for (uint64_t i = 0; i < SITE_PROBES; i++) {
+        uint16_t *number = &state->site_numbers[(place + i) % SAMPLER_SITES];
+        if (!*number)
+            *number = state->sites_used++ % SAMPLER_SITES + 1;
+        struct sampler_site *site = &state->sites[*number - 1];
+        if (site->place == place || !site->place) {
+            idlest = site;
+            break;
+        }
+        if (!idlest ||
+            recent_bytes(&site->recent, state->epoch) < recent_bytes(&idlest->recent, state->epoch))
+            idlest = site;
+    }
+    idlest->place = place;
+    return idlest;
+}
+
 uint64_t sampler_weigh(size_t size, const void *caller)
 {
     struct thread *thread = this_thread;
@@ -111,10 +134,7 @@ uint64_t sampler_weigh(size_t size, const void *caller)
         return 0;
     state->bytes += bytes;
     uint64_t place = wire_mix(wire_mix((uintptr_t)caller, range), cpython_place(thread));
-    uint16_t *number = &state->site_numbers[place % SAMPLER_SITES];
-    if (!*number)
-        *number = state->sites_used++ % SAMPLER_SITES + 1;
-    return weigh_at_site(state, &state->sites[*number - 1], bytes);
+    return weigh_at_site(state, find_site(state, place), bytes);
 }
 
 /* A lost block would be missing for as long as it is held, so a thread that outruns the reader

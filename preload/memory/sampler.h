@@ -26,6 +26,7 @@ struct recent {
 };
 
 struct sampler_site {
+    uint64_t place; /* a hash; 0 until it is used */
     int64_t countdown;
     struct stream stream;
     struct recent recent;
@@ -45,7 +46,7 @@ struct sampler_state {
         struct stream stream;
         struct recent recent;
     } ranges[SAMPLER_RANGES];
-    /* Places with the same hash share a site. They are used in order, so that few pages are. */
+    /* Sites are used in order, so that few pages are. */
     uint16_t sites_used;
     uint16_t site_numbers[SAMPLER_SITES]; /* by hash, from 1 */
     struct sampler_site sites[SAMPLER_SITES];
