@@ -57,8 +57,17 @@ static void close_faults(uint64_t mask)
     postponed.bits = 0;
 }
 
+static void look_for_intruders(void)
+{
+    is_displaced = !action_defend(SIGSEGV) || !action_defend(SIGBUS);
+}
+
 bool shelter_enter(uint64_t *mask)
 {
+    /* Without a perf event, a thread that the ticks miss takes no sample that would look. */
+    if (!dispatch_unguarded && this_thread && this_thread->clock.perf != CLOCK_PERF_RUNNING &&
+        !dispatch_in_borrowed_memory())
+        look_for_intruders();
     if (dispatch_unguarded || is_displaced)
         return false;
     *mask = kernel_mask(SIG_BLOCK, SHELTER_BITS);
@@ -80,7 +89,7 @@ static void take_sample(const siginfo_t *info, const ucontext_t *context)
     static _Thread_local unsigned unchecked;
     unchecked = info->si_code == SI_TIMER ? 0 : (unchecked + 1) % UNCHECKED_MAX;
     if (!unchecked)
-        is_displaced = !action_defend(SIGSEGV) || !action_defend(SIGBUS);
+        look_for_intruders();
     if (is_displaced)
         return;
     open_faults(MASK_OF(&context->uc_sigmask));
